@@ -1,0 +1,1 @@
+"""The contract as pure functions: no clock, file, network, randomness or logging."""

@@ -1,0 +1,84 @@
+"""Limits on what a request may hold, and the checks that every request shares."""
+
+import json
+from collections.abc import Collection
+
+from fold.kernel.errors import FoldError, Json, excerpt, invalid, nearest
+
+MAX_BATCH_BYTES = 1 << 20
+MAX_DEPTH = 32
+# The rest count code points.
+MAX_NAME = 128  # a batch id or an actor
+MAX_TITLE = 24
+MAX_SUMMARY = 60
+MAX_CHOICE = 20
+MAX_CHOICES = 3
+MAX_ANNOTATION = 16_000
+
+
+def text(value: object, target: str, limit: int | None = None, *, blank: bool = False) -> str:
+    if not isinstance(value, str):
+        raise invalid(target, "must be a string.", actual=excerpt(value))
+    if limit is not None and len(value) > limit:
+        raise invalid(
+            target,
+            f"has {len(value)} code points; shorten it to {limit}.",
+            limit=limit,
+            length=len(value),
+            actual=excerpt(value),
+        )
+    if not blank and not value.strip():
+        raise invalid(target, "must not be empty.", actual=value)
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise invalid(target, "is not valid Unicode; send it as UTF-8.") from None
+    return value
+
+
+def one_of(value: object, target: str, allowed: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        problem = f"must be one of {', '.join(allowed)}."
+        raise invalid(target, problem, allowed=list(allowed), actual=excerpt(value))
+    return value
+
+
+def array(value: object, target: str) -> list[object]:
+    if not isinstance(value, list):
+        raise invalid(target, "must be an array.", actual=excerpt(value))
+    return value
+
+
+def fields(value: object, target: str, known: Collection[str]) -> Json:
+    """An object that holds none but the known fields."""
+    if not isinstance(value, dict):
+        problem = f"must be an object, with fields from: {', '.join(known)}."
+        raise invalid(target, problem, actual=excerpt(value))
+    for name in value:
+        if name not in known:
+            shown, guess = excerpt(name), nearest(name, known)
+            problem = f"has the unknown field {shown!r}; did you mean {guess!r}?"
+            raise invalid(target, problem, field=shown, nearest=guess)
+    return value
+
+
+def too_large() -> FoldError:
+    problem = "is over 1 MiB; split it, or point to long material from `sources`."
+    return invalid("batch", problem, limit=MAX_BATCH_BYTES)
+
+
+def too_deep(target: str) -> FoldError:
+    return invalid(target, f"nests deeper than {MAX_DEPTH} levels; flatten it.", limit=MAX_DEPTH)
+
+
+def plain_json(value: object) -> object:
+    """A private copy of `value` as JSON would carry it, within the size limit."""
+    try:
+        wire = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        if len(wire.encode("utf-8", "replace")) > MAX_BATCH_BYTES:
+            raise too_large()
+        return json.loads(wire)
+    except RecursionError:
+        raise too_deep("batch") from None
+    except (TypeError, ValueError) as error:
+        raise invalid("batch", f"must be plain JSON data: {error}.") from None

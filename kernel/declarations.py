@@ -1,0 +1,155 @@
+"""What one declaration may say, checked without looking at any state."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from fold.kernel import checks
+from fold.kernel.errors import FoldError, Json, excerpt, invalid
+from fold.kernel.model import KINDS, WEIGHTS
+from fold.kernel.times import Localize, parse_time
+
+ID_PATTERN = "[a-z0-9-]{1,64}"
+FIELDS = (
+    *("id", "relation", "title", "summary", "weight", "kind", "due_at", "stale_after"),
+    *("share", "reason", "sources", "choices", "children"),
+)
+SOURCE_FIELDS = ("channel", "ref", "quote", "observed_at")
+_NOT_NULL = ("title", "weight", "kind")
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    id: str
+    target: str  # where it stands in the batch, for errors
+    verb: str  # new, supersedes, merges or withdraw
+    merges: tuple[str, ...]
+    values: dict[str, Any]  # only the item fields that it names; `share` is `share_override`
+    within: str | None  # the declaration whose `children` holds it
+    children: tuple[str, ...] | None  # None: it says nothing of its children
+
+
+def parse_declarations(
+    raw: object, localize: Localize, target: str = "declarations"
+) -> list[Declaration]:
+    """Every declaration of a batch, each parent before its children."""
+    return list(_layer(checks.array(raw, target), target, None, 1, localize))
+
+
+def _layer(
+    layer: list[object], path: str, within: str | None, depth: int, localize: Localize
+) -> Iterator[Declaration]:
+    if layer and depth > checks.MAX_DEPTH:
+        raise checks.too_deep(path)
+    for index, entry in enumerate(layer):
+        target = f"{path}[{index}]"
+        raw = checks.fields(entry, target, FIELDS)
+        item_id = _id(raw.get("id"), f"{target}.id")
+        verb, merges = _relation(raw.get("relation", "new"), item_id, f"{target}.relation")
+        _require(raw, verb, target)
+        values = _values(raw, target, localize)
+        inner = f"{target}.children"
+        listed = _optional_array(raw.get("children"), inner)
+        below = list(_layer(listed, inner, item_id, depth + 1, localize))
+        children = tuple(child.id for child in below if child.within == item_id)
+        yield Declaration(
+            item_id, target, verb, merges, values, within, children if "children" in raw else None
+        )
+        yield from below
+
+
+def _id(value: object, target: str) -> str:
+    if not isinstance(value, str) or not re.fullmatch(ID_PATTERN, value):
+        problem = "must be 1 to 64 of a-z, 0-9 and '-', such as 'visa-papers'."
+        raise invalid(target, problem, actual=excerpt(value))
+    return value
+
+
+def _relation(value: object, own_id: str, target: str) -> tuple[str, tuple[str, ...]]:
+    relation = checks.text(value, target)
+    verb, _, rest = relation.partition(":")
+    if relation in ("new", "withdraw", f"supersedes:{own_id}"):
+        return verb, ()
+    if verb == "merges" and rest.strip().startswith("[") and rest.endswith("]"):
+        ids = tuple(_id(part.strip(), target) for part in rest.strip()[1:-1].split(","))
+        if len(ids) < 2 or len(set(ids)) < len(ids):
+            raise invalid(target, "must name two or more different items.", actual=excerpt(value))
+        return verb, ids
+    if verb == "detail-of":
+        message = f"{target}: detail-of is not supported; put the item in its parent's `children`."
+        raise FoldError("unsupported_relation", message, target=target, actual=excerpt(value))
+    problem = f"must be new, supersedes:{own_id} (its own id), merges:[a,b] or withdraw."
+    raise invalid(target, problem, actual=excerpt(value))
+
+
+def _require(raw: Json, verb: str, target: str) -> None:
+    needed = {"withdraw": (), "supersedes": ("weight", "kind")}.get(verb, _NOT_NULL)
+    for name in _NOT_NULL:
+        if name in raw and raw[name] is None:
+            raise invalid(f"{target}.{name}", "cannot be null.", actual=None)
+        if name in needed and name not in raw:
+            hint = f" To change an item, add relation 'supersedes:{raw['id']}'."
+            raise invalid(f"{target}.{name}", "is required." + (hint if name == "title" else ""))
+
+
+def _values(raw: Json, path: str, localize: Localize) -> dict[str, Any]:
+    return {
+        "share_override" if name == "share" else name: _value(name, value, path, localize)
+        for name, value in raw.items()
+        if name not in ("id", "relation", "children")
+    }
+
+
+def _value(name: str, value: object, path: str, localize: Localize) -> object:
+    target = f"{path}.{name}"
+    match name:
+        case "choices":
+            return _choices(_optional_array(value, target), target)
+        case "sources":
+            entries = enumerate(_optional_array(value, target))
+            return tuple(_source(entry, f"{target}[{n}]", localize) for n, entry in entries)
+        case _ if value is None:
+            return None
+        case "title":
+            return checks.text(value, target, checks.MAX_TITLE)
+        case "summary":
+            summary = checks.text(value, target, checks.MAX_SUMMARY, blank=True)
+            return summary if summary.strip() else None
+        case "reason":  # a blank one is judged later, when it is known whether one is required
+            return checks.text(value, target, blank=True)
+        case "weight" | "kind":
+            return checks.one_of(value, target, WEIGHTS if name == "weight" else KINDS)
+        case "share":
+            if type(value) is not int or value < 1:
+                raise invalid(target, "must be a positive integer or null.", actual=excerpt(value))
+            return value
+        case _:
+            return parse_time(value, target, localize)
+
+
+def _optional_array(value: object, target: str) -> list[object]:
+    return [] if value is None else checks.array(value, target)
+
+
+def _choices(entries: list[object], target: str) -> tuple[str, ...]:
+    if len(entries) > checks.MAX_CHOICES:
+        problem = f"has {len(entries)} labels; keep {checks.MAX_CHOICES} at most."
+        raise invalid(target, problem, limit=checks.MAX_CHOICES, length=len(entries))
+    labels = tuple(
+        checks.text(entry, f"{target}[{n}]", checks.MAX_CHOICE) for n, entry in enumerate(entries)
+    )
+    if len({label.strip() for label in labels}) < len(labels):
+        raise invalid(target, "repeats a label; make each one different.", actual=list(labels))
+    return labels
+
+
+def _source(entry: object, target: str, localize: Localize) -> Json:
+    raw = checks.fields(entry, target, SOURCE_FIELDS)
+    source = {name: checks.text(raw.get(name), f"{target}.{name}") for name in ("channel", "ref")}
+    if raw.get("quote") is not None:
+        source["quote"] = checks.text(raw["quote"], f"{target}.quote", blank=True)
+    if raw.get("observed_at") is not None:
+        observed = parse_time(raw["observed_at"], f"{target}.observed_at", localize)
+        source["observed_at"] = observed.isoformat()
+    return source

@@ -1,0 +1,32 @@
+"""A state held in memory: the plainest reading of `State`, for replays and for tests."""
+
+from collections.abc import Collection
+
+from fold.kernel.errors import Json
+from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item
+from fold.kernel.state import apply
+
+
+class MemoryState:
+    def __init__(self, budget: int = DEFAULT_BUDGET) -> None:
+        self.head = Head(budget)
+        self._items: dict[str, Item] = {}
+        self._annotations: dict[str, Annotation] = {}
+
+    def advance(self, record: Json) -> None:
+        effects = apply(self, record)
+        self.head = effects.head
+        self._items.update((item.id, item) for item in effects.items)
+        self._annotations.update((note.id, note) for note in effects.annotations)
+
+    def item(self, item_id: str) -> Item | None:
+        return self._items.get(item_id)
+
+    def annotation(self, annotation_id: str) -> Annotation | None:
+        return self._annotations.get(annotation_id)
+
+    def annotations_on(self, item_ids: Collection[str]) -> list[Annotation]:
+        return [note for note in self._annotations.values() if note.item in item_ids]
+
+    def pending(self) -> list[Annotation]:
+        return [note for note in self._annotations.values() if not note.bound_to]

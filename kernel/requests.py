@@ -1,0 +1,173 @@
+"""Write requests, the record that each becomes, and its receipt."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from fold.kernel import checks
+from fold.kernel.declarations import parse_declarations
+from fold.kernel.errors import FoldError, Json, excerpt, invalid
+from fold.kernel.model import FACE, Item
+from fold.kernel.state import State, refuse_merged, require_item
+from fold.kernel.times import Localize
+from fold.kernel.transaction import transact
+
+BATCH_FIELDS = ("batch_id", "declarations", "acknowledges")
+HOWS = ("tap", "typed", "reaction", "page", "cli")
+_COMMANDS = {"annotation": "annotate", "heard": "hear"}  # every other record type is a commit
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    command: str  # commit, annotate or hear
+    batch_id: str
+    actor: str
+    content: Json  # what a retry must repeat
+    origin: Json = field(default_factory=dict)  # kept with an annotation, never compared
+
+
+def commit_request(batch: object, actor: object) -> Request:
+    if isinstance(batch, list):
+        problem = 'is a bare array; wrap it: {"batch_id": "…", "declarations": […]}.'
+        raise invalid("batch", problem)
+    raw = checks.fields(checks.plain_json(batch), "batch", BATCH_FIELDS)
+    if "batch_id" not in raw:
+        raise invalid("batch_id", "is required: any text that is new for each new operation.")
+    content = {name: checks.array(raw.get(name, []), name) for name in BATCH_FIELDS[1:]}
+    name = checks.text(actor, "actor", checks.MAX_NAME)
+    return Request("commit", _batch_id(raw["batch_id"]), name, content)
+
+
+def annotate_request(
+    batch_id: object,
+    item: object,
+    text: object,
+    *,
+    channel: str = "cli",
+    how: str = "cli",
+    raw: str | None = None,
+    seen: Item | None = None,
+    **more: object,
+) -> Request:
+    """`seen` is the item as the person saw it; `more` holds other fields of `Annotation`."""
+    content = {
+        "item": None if item is None else checks.text(item, "item"),
+        "text": checks.text(text, "text", checks.MAX_ANNOTATION),
+    }
+    origin = {
+        "raw": content["text"] if raw is None else raw,
+        "via": {"channel": channel, "how": checks.one_of(how, "how", HOWS)},
+        "seen": seen and _face(seen),
+        **{name: value for name, value in more.items() if value},
+    }
+    return Request("annotate", _batch_id(batch_id), "user", content, origin)
+
+
+def hear_request(batch_id: str, meaning: str, *, channel: str, how: str, raw: str) -> Request:
+    """A message from the person that is no annotation, logged so that it is acted on once."""
+    content = {"meaning": meaning, "raw": raw, "via": {"channel": channel, "how": how}}
+    return Request("hear", _batch_id(batch_id), "user", content)
+
+
+def decide(state: State, request: Request, now: datetime, localize: Localize) -> Json:
+    """The record to append for a request whose batch id is unused. Raises the refusal."""
+    body: Json = {}
+    if request.command == "commit":
+        kind, body = _commit(state, request, now, localize)
+    elif request.command == "annotate":
+        kind, body = "annotation", {"annotation": _annotation(state, request)}
+    else:
+        kind = "heard"
+    return {
+        "event_seq": state.head.event_seq + 1,
+        "batch_id": request.batch_id,
+        "type": kind,
+        "actor": request.actor,
+        "now": now.isoformat(),
+        "revision": f"r{state.head.revisions + (kind in ('commit', 'acknowledge'))}",
+        "request": request.content,
+        **body,
+    }
+
+
+def receipt(record: Json) -> Json:
+    result = {"accepted": True, "batch_status": "committed"}
+    result |= {name: record[name] for name in ("batch_id", "type", "event_seq", "revision", "now")}
+    result["events_appended"] = 1
+    if "annotation" in record:
+        result |= {"annotation_id": record["annotation"]["id"], "item": record["request"]["item"]}
+    if "changes" in record:
+        shown = ("item", "number", "type", "fields", "share")
+        result["changes"] = [{name: change[name] for name in shown} for change in record["changes"]]
+        result |= {name: record[name] for name in ("acknowledged", "used", "budget")}
+    return result
+
+
+def repeat(request: Request, record: Json) -> Json:
+    """The answer to a request whose batch id `record` already holds."""
+    command = _COMMANDS.get(record["type"], "commit")
+    first = {"command": command, "actor": record["actor"], **record["request"]}
+    again = {"command": request.command, "actor": request.actor, **request.content}
+    differing = [
+        name for name in {**first, **again} if _exact(first.get(name)) != _exact(again.get(name))
+    ]
+    if not differing:
+        return receipt(record) | {"batch_status": "already_committed", "events_appended": 0}
+    return FoldError(
+        "batch_id_conflict",
+        f"Batch {request.batch_id!r} is already committed, with other {' and '.join(differing)}. "
+        "That result stands (see original_receipt); only a different operation takes a new id.",
+        target=request.batch_id,
+        differing_fields=differing,
+        original_receipt=receipt(record),
+    ).refusal()
+
+
+def mentioned(record: Json) -> set[str]:
+    """The ids of the items that a record declares, changes or annotates."""
+    request = record["request"]
+    found = {change["item"] for change in record.get("changes", ())}
+    layers = [request.get("declarations", ())]
+    while layers:
+        for declaration in layers.pop():
+            found.add(declaration["id"])
+            layers.append(declaration.get("children") or ())
+    return found | ({request["item"]} if request.get("item") else set())
+
+
+def _batch_id(value: object) -> str:
+    return checks.text(value, "batch_id", checks.MAX_NAME)
+
+
+def _exact(value: object) -> str:
+    """Python holds true == 1 == 1.0; JSON text does not."""
+    return json.dumps(value, sort_keys=True)
+
+
+def _face(item: Item) -> Json:
+    return {"item": item.id, "version": item.version, **item.to_json(FACE)}
+
+
+def _commit(state: State, request: Request, now: datetime, localize: Localize) -> tuple[str, Json]:
+    declarations = parse_declarations(request.content["declarations"], localize)
+    changes, used = transact(state, declarations, request.actor, now)
+    acknowledged: dict[str, None] = {}
+    for index, entry in enumerate(request.content["acknowledges"]):
+        annotation = state.annotation(checks.text(entry, f"acknowledges[{index}]"))
+        if annotation is None:
+            message = f"No annotation has the id {excerpt(entry)!r}; feedback lists the pending."
+            raise FoldError("unknown_annotation", message, target=excerpt(entry))
+        if not annotation.bound_to:
+            acknowledged[annotation.id] = None
+    kind = "commit" if changes else "acknowledge" if acknowledged else "checked"
+    body = {"changes": changes, "acknowledged": list(acknowledged)}
+    return kind, {**body, "used": used, "budget": state.head.budget}
+
+
+def _annotation(state: State, request: Request) -> Json:
+    annotation = {"id": f"ann-{state.head.annotations_saved + 1}", **request.origin}
+    if request.content["item"] is not None:
+        item = require_item(state, request.content["item"])
+        refuse_merged(state, item)
+        annotation["seen"] = annotation["seen"] or _face(item)
+    return annotation

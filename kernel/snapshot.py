@@ -1,0 +1,96 @@
+"""One position in the log as a value: all that a renderer or a delivery plan may read."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from fold.kernel.model import Annotation, Head, Item
+from fold.kernel.state import State, family, require_item
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    head: Head
+    # The active items, and the inactive ones that were asked for or hold a pending annotation.
+    items: Mapping[str, Item]
+    # Those pending, and those on any of `items`, oldest first.
+    annotations: tuple[Annotation, ...]
+    # By item id; a merged item's annotations are its successor's too.
+    notes: Mapping[str, tuple[Annotation, ...]]
+
+    def layer(self, parent: Item | None = None) -> list[Item]:
+        """The active items under `parent`, or of the root layer, in rank order."""
+        ids = parent.children if parent else self.head.roots
+        return sorted((self.items[item_id] for item_id in ids), key=_rank_key)
+
+    def walk(self, parent: Item | None = None) -> Iterator[Item]:
+        """Every active item below `parent`, each before its children, in rank order."""
+        for item in self.layer(parent):
+            yield item
+            yield from self.walk(item)
+
+    def family(self, item: Item) -> list[Item]:
+        return [item, *self.walk(item)]
+
+    def ancestors(self, item: Item) -> Iterator[Item]:
+        """From the parent up to the root item."""
+        while item.parent:
+            item = self.items[item.parent]
+            yield item
+
+    def notes_on(self, item: Item) -> tuple[Annotation, ...]:
+        return self.notes.get(item.id, ())
+
+    def pending(self) -> list[Annotation]:
+        return [note for note in self.annotations if not note.bound_to]
+
+    def holder(self, annotation: Annotation) -> Item | None:
+        """The item that an annotation is on now, after any merges."""
+        item = self.items[annotation.item] if annotation.item else None
+        while item and item.merged_into:
+            item = self.items[item.merged_into]
+        return item
+
+
+def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
+    """The visible tree, with the items named in `also` if they exist, whatever their status."""
+    tops = (require_item(state, root) for root in state.head.roots)
+    items = {item.id: item for top in tops for item in family(state, top)}
+    pending = state.pending()
+    wanted: list[str | None] = [*also, *(note.item for note in pending)]
+    while wanted:
+        item_id = wanted.pop()
+        if item_id and item_id not in items and (item := state.item(item_id)):
+            items[item_id] = item
+            wanted += [item.parent, item.merged_into]
+
+    heirs: dict[str, list[str]] = {}
+    for item in items.values():
+        for item_id in (item.id, *item.merged_from):
+            heirs.setdefault(item_id, []).append(item.id)
+    notes: dict[str, list[Annotation]] = {}
+    found = {note.id: note for note in pending}
+    for note in state.annotations_on(heirs):
+        found[note.id] = note
+        for heir in heirs[note.item or ""]:
+            notes.setdefault(heir, []).append(note)
+    # `holder` follows an inherited annotation from the item that it was written on.
+    for written_on in {note.item for note in found.values() if note.item}:
+        while written_on not in items:
+            items[written_on] = require_item(state, written_on)
+            written_on = items[written_on].merged_into or written_on
+
+    ordered = tuple(sorted(found.values(), key=lambda note: note.event_seq))
+    return Snapshot(state.head, items, ordered, {key: tuple(on) for key, on in notes.items()})
+
+
+def take_pair(base: State, current: State, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:
+    """Two snapshots for a diff: each knows what became of the other's items."""
+    ids = [*take_snapshot(base).items, *take_snapshot(current, also).items]
+    return take_snapshot(base, ids), take_snapshot(current, ids)
+
+
+def _rank_key(item: Item) -> tuple[object, ...]:
+    return -item.share, not item.needs_you, _EPOCH - item.updated_at, item.id

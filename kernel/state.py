@@ -1,0 +1,125 @@
+"""How the kernel reads a state, and what a record does to one.
+
+The kernel looks things up one at a time, so that its work does not grow with history.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Protocol
+
+from fold.kernel.errors import FoldError, Json, excerpt
+from fold.kernel.model import FACE, Annotation, Head, Item, heavier, item_values
+
+RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard")
+
+
+class State(Protocol):
+    """Everything accepted up to one position in the log."""
+
+    @property
+    def head(self) -> Head: ...
+
+    def item(self, item_id: str) -> Item | None:
+        """The item, whatever its status."""
+
+    def annotation(self, annotation_id: str) -> Annotation | None: ...
+
+    def annotations_on(self, item_ids: Collection[str]) -> list[Annotation]:
+        """Those written on these very items, oldest first."""
+
+    def pending(self) -> list[Annotation]:
+        """Those not yet acknowledged, oldest first."""
+
+
+def require_item(state: State, item_id: str) -> Item:
+    item = state.item(item_id)
+    if item is None:
+        message = f"No item has the id {excerpt(item_id)!r}; the state lists those in use."
+        raise FoldError("unknown_item", message, target=excerpt(item_id))
+    return item
+
+
+def successor(state: State, item: Item) -> Item:
+    """The item itself, or the one that its merges led to."""
+    while item.merged_into:
+        item = require_item(state, item.merged_into)
+    return item
+
+
+def refuse_merged(state: State, item: Item) -> None:
+    if item.merged_into:
+        heir = successor(state, item).id
+        message = f"{item.id!r} was merged into {heir!r}; write to that item."
+        raise FoldError("item_merged", message, target=item.id, merged_into=heir)
+
+
+def family(state: State, item: Item) -> Iterator[Item]:
+    """The item and its active descendants, parents first."""
+    yield item
+    for child in item.children:
+        yield from family(state, require_item(state, child))
+
+
+@dataclass(frozen=True, slots=True)
+class Effects:
+    """What a store must save to move past one record."""
+
+    head: Head
+    items: tuple[Item, ...]
+    annotations: tuple[Annotation, ...]
+
+
+def apply(state: State, record: Json) -> Effects:
+    """Replay a record. No rule is judged again, so an old log reads the same under new rules."""
+    head, seq = state.head, record["event_seq"]
+    if seq != head.event_seq + 1:
+        raise ValueError(f"event_seq is {seq}, where {head.event_seq + 1} should follow")
+    if record["type"] not in RECORD_TYPES:
+        raise ValueError(f"the record type {record['type']!r} is unknown")
+
+    items = tuple(_changed(state, change, seq) for change in record.get("changes", ()))
+    roots, roots_created = dict.fromkeys(head.roots), head.roots_created
+    for item in items:
+        if item.parent is None:
+            roots_created = max(roots_created, int(item.number))
+            if item.active:
+                roots[item.id] = None
+            else:
+                roots.pop(item.id, None)
+
+    annotations = []
+    for annotation_id in record.get("acknowledged", ()):
+        saved = state.annotation(annotation_id)
+        if saved is None:
+            raise ValueError(f"it acknowledges {annotation_id}, which was never saved")
+        annotations.append(replace(saved, bound_to=record["revision"]))
+    if "annotation" in record:
+        annotations.append(annotation_in(record))
+
+    saved_count = head.annotations_saved + ("annotation" in record)
+    revisions = int(record["revision"].removeprefix("r"))
+    moved = Head(head.budget, seq, revisions, saved_count, roots_created, tuple(roots))
+    return Effects(moved, items, tuple(annotations))
+
+
+def annotation_in(record: Json) -> Annotation:
+    return Annotation(
+        event_seq=record["event_seq"],
+        saved_at=datetime.fromisoformat(record["now"]),
+        **record["request"],
+        **record["annotation"],
+    )
+
+
+def _changed(state: State, change: Json, seq: int) -> Item:
+    values = item_values(change["after"])
+    if change["before"] is None:
+        return Item(id=change["item"], version=seq, **values)
+    before = require_item(state, change["item"])
+    new_matter = (
+        change["type"] == "restored"
+        or any(name in values for name in (*FACE, "kind"))
+        or heavier(values.get("weight", before.weight), before.weight)
+    )
+    return replace(before, version=seq if new_matter else before.version, **values)

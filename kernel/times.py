@@ -1,0 +1,47 @@
+"""Reading times, and saying how long ago or how far ahead they are."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from fold.kernel.errors import excerpt, invalid
+
+Localize = Callable[[datetime], datetime]
+"""Gives a time with no offset the home's time zone."""
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+def parse_time(value: object, target: str, localize: Localize) -> datetime:
+    """An ISO 8601 instant, with a fixed offset."""
+    moment = value
+    # A date alone is refused: midnight at either end of it would be a guess.
+    if isinstance(value, str) and len(value.strip()) > len("2026-10-12"):
+        try:
+            moment = datetime.fromisoformat(value.strip().upper())
+        except ValueError:
+            moment = None
+    if not isinstance(moment, datetime) or not 1970 <= moment.year <= 9000:
+        raise invalid(
+            target,
+            "must be an ISO 8601 date and time, such as 2026-10-12T18:00:00+08:00.",
+            actual=excerpt(value if isinstance(value, str) else str(value)),
+        )
+    aware = moment if moment.utcoffset() is not None else localize(moment)
+    return datetime.fromisoformat(aware.isoformat())
+
+
+def span(delta: timedelta) -> str:
+    """A length of time in its two largest units, rounded down: `3d 4h`, `45m`, `0m`."""
+    rest = max(0, int(delta.total_seconds()))
+    for index, (unit, size) in enumerate(_UNITS[:-1]):
+        if rest >= size:
+            smaller, smaller_size = _UNITS[index + 1]
+            count = rest % size // smaller_size
+            return f"{rest // size}{unit}" + (f" {count}{smaller}" if count else "")
+    return f"{rest // 60}m"
+
+
+def until(moment: datetime | None, now: datetime, *, past: str) -> str | None:
+    if moment is None:
+        return None
+    return span(moment - now) if moment > now else f"{past} {span(now - moment)}"

@@ -1,0 +1,286 @@
+"""One batch of declarations against one state: the changes it makes, or why it cannot.
+
+Declarations are applied to a draft first and the draft is judged as a whole, so their order in
+the batch decides nothing but the numbers of new items.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from fold.kernel import checks
+from fold.kernel.declarations import Declaration
+from fold.kernel.errors import FoldError, Json, invalid
+from fold.kernel.model import BUSINESS, ITEM_FIELDS, Item, heavier, share_of
+from fold.kernel.state import State, refuse_merged, require_item
+
+_LOGGED = tuple(name for name in ITEM_FIELDS if name not in ("id", "version"))
+
+
+def transact(
+    state: State, declarations: list[Declaration], actor: str, now: datetime
+) -> tuple[list[Json], int]:
+    """The changes, and the root layer's used share after them. Raises the refusal."""
+    _refuse_second_writes(declarations)
+    draft = _Draft(state, actor, now)
+    for declaration in declarations:
+        draft.declare(declaration)
+    for declaration in declarations:
+        if declaration.verb == "withdraw":
+            draft.withdraw_descendants(declaration.id)
+    for declaration in declarations:
+        _check_place(draft, declaration)
+    for item in draft.written.values():
+        if item.active and item.children:
+            _check_parent(item)
+    parents = dict.fromkeys(item.parent for item in draft.written.values() if item.parent)
+    for parent in parents:
+        _check_budget(draft, parent, draft.get(parent).children)
+    return draft.changes(), _check_budget(draft, None, draft.roots)
+
+
+class _Draft:
+    def __init__(self, state: State, actor: str, now: datetime) -> None:
+        self.state, self.actor, self.now = state, actor, now
+        self.roots = list(state.head.roots)
+        self.roots_created = state.head.roots_created
+        self.written: dict[str, Item] = {}
+
+    def get(self, item_id: str) -> Item:
+        return self.written.get(item_id) or require_item(self.state, item_id)
+
+    def declare(self, declaration: Declaration) -> None:
+        before = self.state.item(declaration.id)
+        if before:
+            refuse_merged(self.state, before)
+        if declaration.verb in ("new", "merges"):
+            if before:
+                message = (
+                    f"The id {before.id!r} is taken by an item that is {before.status}; "
+                    f"change it with relation 'supersedes:{before.id}', or pick another id."
+                )
+                raise FoldError("duplicate_id", message, target=before.id, status=before.status)
+            _check_reason(declaration, None)
+            self._create(declaration)
+            return
+        item = self.get(declaration.id)
+        _refuse_move(declaration, item.parent)
+        _check_reason(declaration, item)
+        if declaration.verb == "withdraw":
+            self._put(replace(item, status="withdrawn", reason=declaration.values["reason"]))
+        else:
+            self._put(self._sized(replace(item, status="active", **declaration.values)))
+
+    def withdraw_descendants(self, item_id: str) -> None:
+        item = self.get(item_id)
+        for child in item.children:
+            self._put(replace(self.get(child), status="withdrawn", reason=item.reason))
+            self.withdraw_descendants(child)
+
+    def changes(self) -> list[Json]:
+        found = (self._change(item) for item in self.written.values())
+        return [change for change in found if change]
+
+    def _create(self, declaration: Declaration) -> None:
+        values, parent = dict(declaration.values), declaration.within
+        if declaration.verb == "merges":
+            parts = _merge_parts(self.state, declaration)
+            parent = parts[0].parent
+            _refuse_move(declaration, parent)
+            inherited = [source for part in parts for source in part.sources]
+            distinct = {tuple(s.items()): s for s in (*inherited, *values.get("sources", ()))}
+            values["sources"] = tuple(distinct.values())
+            values["merged_from"] = tuple(i for part in parts for i in (part.id, *part.merged_from))
+            for part in parts:
+                self._put(replace(part, status="merged", merged_into=declaration.id))
+        item = Item(
+            id=declaration.id,
+            number=self._next_number(parent),
+            owner=self.actor,
+            parent=parent,
+            share=0,
+            created_at=self.now,
+            updated_at=self.now,
+            **values,
+        )
+        if item.depth > checks.MAX_DEPTH:
+            raise checks.too_deep(declaration.target)
+        self._put(self._sized(item))
+
+    def _next_number(self, parent_id: str | None) -> str:
+        if parent_id is None:
+            self.roots_created += 1
+            return str(self.roots_created)
+        parent = self.get(parent_id)
+        self.written[parent_id] = replace(parent, children_created=parent.children_created + 1)
+        return f"{parent.number}.{parent.children_created + 1}"
+
+    def _sized(self, item: Item) -> Item:
+        share = item.share_override or share_of(item.weight, self.state.head.budget)
+        return replace(item, share=share)
+
+    def _put(self, item: Item) -> None:
+        """Write an item, and keep its layer's list of active items in step."""
+        self.written[item.id] = item
+        parent = self.get(item.parent) if item.parent else None
+        layer = list(parent.children) if parent else self.roots
+        if item.active == (item.id in layer):
+            return
+        if item.active:
+            layer.append(item.id)
+        else:
+            layer.remove(item.id)
+        if parent:
+            self.written[parent.id] = replace(parent, children=tuple(layer))
+
+    def _change(self, item: Item) -> Json | None:
+        before = self.state.item(item.id)
+        fields = [name for name in BUSINESS if _differs(before, item, name)]
+        if not fields:
+            return None
+        after = replace(item, updated_at=self.now)
+        logged = tuple(name for name in _LOGGED if _differs(before, after, name))
+        return {
+            "item": item.id,
+            "number": item.number,
+            "type": change_type(before, item),
+            "fields": fields,
+            "share": item.share if item.active else 0,
+            "before": before.to_json(logged) if before else None,
+            "after": after.to_json(logged),
+        }
+
+
+def change_type(before: Item | None, after: Item) -> str:
+    if before is None:
+        return "added"
+    if before.status == after.status:
+        return "updated"
+    return "restored" if after.active else after.status
+
+
+def _differs(before: Item | None, after: Item, name: str) -> bool:
+    value = getattr(after, name)
+    if before is None:
+        return name == "parent" or value not in (None, (), 0)
+    return bool(getattr(before, name) != value)
+
+
+def _refuse_second_writes(declarations: list[Declaration]) -> None:
+    first: dict[str, str] = {}
+    for declaration in declarations:
+        for item_id in (declaration.id, *declaration.merges):
+            if item_id in first:
+                message = (
+                    f"{item_id!r} is written by both {first[item_id]} and {declaration.target}; "
+                    "a batch may write each item once."
+                )
+                raise FoldError("duplicate_id", message, target=item_id)
+            first[item_id] = declaration.target
+
+
+def _refuse_move(declaration: Declaration, parent: str | None) -> None:
+    if declaration.within not in (None, parent):
+        home = f"under {parent!r}" if parent else "in the root layer"
+        message = (
+            f"{declaration.id!r} belongs {home} and cannot move under {declaration.within!r}; "
+            "withdraw it and create a new item there."
+        )
+        raise FoldError("unsupported_move", message, target=declaration.id, parent=parent)
+
+
+def _check_reason(declaration: Declaration, before: Item | None) -> None:
+    values, why = declaration.values, None
+    if declaration.verb == "withdraw":
+        why = "is withdrawn"
+    elif values.get("share_override"):
+        why = "overrides its share"
+    elif before and before.share_override and "share_override" in values:
+        why = "gives up its share override"
+    elif before and heavier(before.weight, values["weight"]):
+        why = f"drops from {before.weight} to {values['weight']}"
+    reason = values.get("reason")
+    if why and not (reason and reason.strip()):
+        message = f"{declaration.id!r} {why}; say why in {declaration.target}.reason."
+        raise FoldError("reason_required", message, target=declaration.id)
+    if reason is not None:
+        checks.text(reason, f"{declaration.target}.reason")
+
+
+def _merge_parts(state: State, declaration: Declaration) -> list[Item]:
+    parts = [require_item(state, item_id) for item_id in declaration.merges]
+    for part in parts:
+        refuse_merged(state, part)
+        if not part.active:
+            problem = f"names {part.id!r}, which is withdrawn; only active items merge."
+            raise invalid(f"{declaration.target}.relation", problem, actual=part.id)
+    nested = [part.id for part in parts if part.children_created]
+    nested += [declaration.id] if declaration.children else []
+    if nested:
+        message = (
+            f"Only leaves merge, and these have or had children: {', '.join(nested)}. "
+            "Withdraw the old items and create a new one instead."
+        )
+        raise FoldError("unsupported_merge_structure", message, target=declaration.id, ids=nested)
+    if len({part.parent for part in parts}) > 1:
+        raise FoldError(
+            "merge_layer_mismatch",
+            f"{', '.join(declaration.merges)} are not in one layer; merge only siblings.",
+            target=declaration.id,
+            ids=list(declaration.merges),
+            parents={part.id: part.parent for part in parts},
+        )
+    return parts
+
+
+def _check_place(draft: _Draft, declaration: Declaration) -> None:
+    if declaration.verb == "withdraw":
+        return
+    item = draft.get(declaration.id)
+    if item.parent and not draft.get(item.parent).active:
+        message = (
+            f"{item.id!r} cannot be active while its parent {item.parent!r} is withdrawn; "
+            f"keep the parent, or restore it in this batch with 'supersedes:{item.parent}'."
+        )
+        raise FoldError("inactive_parent", message, target=item.id, parent=item.parent)
+    if declaration.children is None:
+        return
+    listed = set(declaration.children)
+    omitted = [child for child in item.children if child not in listed]
+    if omitted:
+        raise FoldError(
+            "explicit_withdraw_required",
+            f"The children of {item.id!r} leave out {', '.join(omitted)}, which would be "
+            "withdrawn; add a withdraw with a reason for each, or keep them in the list.",
+            target=item.id,
+            parent=item.id,
+            omitted_children=omitted,
+            affected_ids=_subtrees(draft, omitted),
+        )
+
+
+def _subtrees(draft: _Draft, tops: Iterable[str]) -> list[str]:
+    return [i for top in tops for i in (top, *_subtrees(draft, draft.get(top).children))]
+
+
+def _check_parent(item: Item) -> None:
+    if item.summary is None:
+        message = f"{item.id!r} has children, so it needs a summary that stands on its own."
+        raise FoldError("summary_required", message, target=item.id)
+
+
+def _check_budget(draft: _Draft, parent: str | None, layer: Iterable[str]) -> int:
+    shares = {item_id: draft.get(item_id).share for item_id in layer}
+    used, budget = sum(shares.values()), draft.state.head.budget
+    if used > budget:
+        name = f"layer under {parent!r}" if parent else "root layer"
+        raise FoldError(
+            "budget_exceeded",
+            f"The {name} would use {used} of {budget}; free {used - budget} by lowering a "
+            "weight, merging or withdrawing, in the same batch.",
+            target=parent or "root",
+            used=used,
+            budget=budget,
+            shares=shares,
+        )
+    return used

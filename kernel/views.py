@@ -1,0 +1,94 @@
+"""The JSON that agents read: the state view, with times as durations, and feedback."""
+
+from datetime import datetime
+
+from fold.kernel.errors import Json
+from fold.kernel.model import Annotation, Item
+from fold.kernel.snapshot import Snapshot
+from fold.kernel.state import State, require_item, successor
+from fold.kernel.times import span, until
+
+_STORED = (
+    *("id", "number", "title", "summary", "weight", "kind", "status", "owner", "share_override"),
+    *("share", "reason", "choices", "created_at", "updated_at", "due_at", "stale_after", "sources"),
+)
+
+
+def state_view(snapshot: Snapshot, now: datetime) -> Json:
+    on_show = {note.id for item in snapshot.walk() for note in snapshot.notes_on(item)}
+    listed = [note for note in snapshot.annotations if note.id in on_show or not note.bound_to]
+    return {
+        "revision": snapshot.head.revision,
+        "last_event_seq": snapshot.head.event_seq,
+        "now": now.isoformat(),
+        "root": _layer(snapshot, None, now),
+        "annotation_status": {note.id: note.status for note in listed},
+        "annotation_bound_to": {note.id: note.bound_to for note in listed if note.bound_to},
+    }
+
+
+def item_view(snapshot: Snapshot, item: Item, now: datetime) -> Json:
+    """One item as the state view has it, less its rank and its children."""
+    return {
+        **item.to_json(_STORED),
+        "annotations": [note.id for note in snapshot.notes_on(item)],
+        "age": span(now - item.created_at),
+        "since_update": span(now - item.updated_at),
+        "until_due": until(item.due_at, now, past="overdue by"),
+        "until_stale": until(item.stale_after, now, past="stale for"),
+        # Nothing records a person's looks, and null says "not collected", not "never".
+        "last_seen_at": None,
+        "since_seen": None,
+    }
+
+
+def feedback_view(state: State, *, actor: str | None = None, item: str | None = None) -> Json:
+    """Pending annotations, oldest first: with `actor`, those on its items or on no item."""
+    only = successor(state, require_item(state, item)) if item is not None else None
+    found = []
+    for note in state.pending():
+        holder = successor(state, require_item(state, note.item)) if note.item else None
+        if only and (holder is None or holder.id != only.id):
+            continue
+        if actor is None or holder is None or holder.owner == actor:
+            found.append(annotation_view(note, holder))
+    return {"annotations": found}
+
+
+def annotation_view(note: Annotation, holder: Item | None) -> Json:
+    return {
+        "id": note.id,
+        "item": holder and holder.id,
+        "text": note.text,
+        "raw": note.raw,
+        "via": note.via,
+        "stale": holder is not None and note.is_stale(holder),
+        "choice": note.choice,
+        "seen": note.seen,
+        "number": holder and holder.number,
+        "owner": holder and holder.owner,
+        "item_status": holder and holder.status,
+        "written_on": note.item,
+        "refers_to": note.refers_to,
+        "part": note.part,
+        "attachments": note.attachments or [],
+        "status": note.status,
+        "saved_at": note.saved_at.isoformat(),
+        "event_seq": note.event_seq,
+    }
+
+
+def _layer(snapshot: Snapshot, parent: Item | None, now: datetime) -> Json:
+    ranked = snapshot.layer(parent)
+    return {
+        "budget": snapshot.head.budget,
+        "used": sum(item.share for item in ranked),
+        "items": [
+            {
+                **item_view(snapshot, item, now),
+                "rank": rank,
+                "children": _layer(snapshot, item, now) if item.children else None,
+            }
+            for rank, item in enumerate(ranked, 1)
+        ],
+    }
