@@ -1,0 +1,1 @@
+"""`fold.toml`: reading it, checking it and writing a first one."""

@@ -1,0 +1,63 @@
+"""A home: the folder that holds one person's log, config and ledger."""
+
+import os
+import sys
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from fold.kernel.errors import FoldError
+from fold.kernel.times import parse_time
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        chosen = path or os.environ.get("FOLD_HOME") or _data_folder() / "fold"
+        self.path = Path(chosen).expanduser().absolute()
+        self.log = self.path / "events.jsonl"
+        self.config = self.path / "fold.toml"
+        self.ledger = self.path / "ledger.sqlite"
+        self.key = self.path / "signing.key"
+        self.attachments = self.path / "attachments"
+        self.cache = self.path / "cache"  # all of it may be deleted at any time
+        self.run = self.path / "run"  # locks, and the ways to reach a running gateway
+
+    def folder(self, path: Path | None = None) -> Path:
+        """The home, or a folder in it, created if need be and readable by its owner alone."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path:
+            path.mkdir(mode=0o700, exist_ok=True)
+        return path or self.path
+
+    def zone(self) -> tzinfo | None:
+        """The configured time zone; None stands for the system's."""
+        from fold.gateway.config.source import read_setting, zone_named
+
+        name = read_setting(self, "timezone")
+        return None if name is None else zone_named(name)
+
+    def localize(self, naive: datetime) -> datetime:
+        zone = self.zone()
+        return naive.replace(tzinfo=zone) if zone else naive.astimezone()
+
+    def moment(self, now: datetime | str | None) -> datetime:
+        """The time that a caller gave, or the clock's."""
+        if now is None:
+            return datetime.now().astimezone()
+        return parse_time(now, "now", self.localize)
+
+    def unusable(self, error: OSError) -> FoldError:
+        return FoldError(
+            "home_unusable",
+            f"Cannot use {error.filename or self.path}: {error.strerror or error}. "
+            "Check its permissions and the free space, or choose another home with --home.",
+            target=str(error.filename or self.path),
+        )
+
+
+def _data_folder() -> Path:
+    # platformdirs gives the same three answers, and would add a fifth to every `fold commit`.
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or "~/AppData/Local")
+    if sys.platform == "darwin":
+        return Path("~/Library/Application Support")
+    return Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share")

@@ -1,0 +1,1 @@
+"""The log on disk, its index, and `FoldStore`."""

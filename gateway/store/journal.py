@@ -1,0 +1,136 @@
+"""Reading and writing one home's log, safely beside any number of other processes."""
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from datetime import datetime
+from typing import TypeVar
+
+from fold.gateway.home import Home
+from fold.gateway.store.index import Index, Position
+from fold.gateway.store.log import Log, Warn
+from fold.gateway.wake import nudge
+from fold.kernel.errors import FoldError, Json
+from fold.kernel.memory import MemoryState
+from fold.kernel.model import DEFAULT_BUDGET
+from fold.kernel.requests import Request, decide, receipt, repeat
+from fold.kernel.snapshot import Snapshot, take_pair, take_snapshot
+from fold.kernel.state import State
+
+T = TypeVar("T")
+
+
+def log_warning(message: str) -> None:
+    import logging  # too slow to import for every commit
+
+    logging.getLogger("fold").warning(message)
+
+
+class Journal:
+    def __init__(self, home: Home, warn: Warn = log_warning) -> None:
+        self.home, self.warn = home, warn
+        self._index_path = home.cache / "index.sqlite"
+
+    def read(self, query: Callable[[Index], T]) -> T:
+        """Run `query` under the lock. It may be run twice, if the index turns out to be bad."""
+        try:
+            with suppress(FileNotFoundError), Log(self.home, self.warn, write=False) as log:
+                if header := log.header():
+                    return self._indexed(log, *header, query)
+        except OSError as error:
+            raise self.home.unusable(error) from None
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            return query(Index(db, None, {"id": "", "budget": DEFAULT_BUDGET}, 0))
+
+    def write(self, request: Request, now: datetime) -> Json:
+        """The receipt, once the record is on disk, or the refusal."""
+        if not self.home.log.exists():  # a refused first write creates nothing
+            outcome = self._decide(MemoryState(), request, now)
+            if isinstance(outcome, FoldError) and not self.home.log.exists():
+                return outcome.refusal()
+
+        def append(log: Log, index: Index) -> Json:
+            if earlier := index.recorded(request.batch_id):
+                return repeat(request, earlier)
+            record = self._decide(index.now, request, now)
+            if isinstance(record, FoldError):
+                return record.refusal()
+            start, stop = log.append(record)
+            nudge(self.home)
+            # The record is safe. An index that misses it catches up, or is rebuilt, when read.
+            with suppress(sqlite3.Error):
+                index.add(record, start, stop)
+            return receipt(record)
+
+        return self._writing(DEFAULT_BUDGET, append)
+
+    def begin(self, budget: int | None = None) -> str:
+        """Create the log if there is none, and return its id. A log keeps its budget for life."""
+
+        def check(_: Log, index: Index) -> str:
+            if budget not in (None, has := index.now.head.budget):
+                message = f"This home has a budget of {has}; another budget needs another home."
+                raise FoldError("invalid_request", message, target="budget", actual=budget)
+            return index.log_id
+
+        return self._writing(budget or DEFAULT_BUDGET, check)
+
+    def snapshot(self, also: Iterable[str] = ()) -> Snapshot:
+        return self.read(lambda index: take_snapshot(index.now, also))
+
+    def compare(self, base_seq: int, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:
+        """The snapshots at `base_seq` and now, from one reading of the log."""
+        return self.read(
+            lambda index: take_pair(position(index, base_seq, "invalid_diff_base"), index.now, also)
+        )
+
+    def stamp(self) -> tuple[int, int, int] | None:
+        """A value that changes whenever the log does, for the price of one `stat`."""
+        try:
+            status = self.home.log.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def _decide(self, state: State, request: Request, now: datetime) -> Json | FoldError:
+        try:
+            return decide(state, request, now, self.home.localize)
+        except FoldError as error:
+            return error
+
+    def _writing(self, budget: int, work: Callable[[Log, Index], T]) -> T:
+        try:
+            self.home.folder()
+            with Log(self.home, self.warn, write=True) as log:
+                while (header := log.header()) is None:
+                    log.begin(budget)
+                return self._indexed(log, *header, lambda index: work(log, index))
+        except OSError as error:
+            raise self.home.unusable(error) from None
+
+    def _indexed(self, log: Log, header: Json, start: int, query: Callable[[Index], T]) -> T:
+        def attempt(place: str) -> T:
+            with closing(sqlite3.connect(place, isolation_level=None)) as db:
+                return query(Index(db, log, header, start))
+
+        if log.writable:
+            with suppress(sqlite3.DatabaseError, OSError):
+                self.home.folder(self.home.cache)
+                return attempt(str(self._index_path))
+            try:
+                self.home.folder(self.home.cache)
+                for suffix in ("-journal", ""):
+                    self._index_path.with_name(self._index_path.name + suffix).unlink(True)
+                return attempt(str(self._index_path))
+            except (sqlite3.DatabaseError, OSError) as error:
+                self.warn(f"Cannot keep {self._index_path} ({error}); reading the whole log.")
+        return attempt(":memory:")
+
+
+def position(index: Index, seq: object, code: str = "invalid_request") -> Position:
+    found = index.at(seq) if type(seq) is int else None
+    if found is None:
+        last = index.now.head.event_seq
+        message = f"There is no event {seq}; give an event_seq from 0 (empty) to {last}."
+        raise FoldError(code, message, actual=seq, last_event_seq=last)
+    return found

@@ -1,0 +1,147 @@
+"""`events.jsonl`: a header line, then one line for each accepted request. Only ever appended."""
+
+import errno
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Self
+
+from fold.gateway.files import BINARY, lock, replace_file, sync, sync_folder
+from fold.gateway.home import Home
+from fold.kernel.errors import FoldError, Json
+
+FORMAT = "fold-events"
+VERSION = 1
+
+Warn = Callable[[str], None]
+
+
+class Log:
+    """The open log, locked against every other process and thread."""
+
+    def __init__(self, home: Home, warn: Warn, *, write: bool) -> None:
+        self._home, self._warn = home, warn
+        self.writable = True
+        try:
+            flags = os.O_RDWR | BINARY | (os.O_CREAT if write else 0)
+            descriptor = os.open(home.log, flags, 0o600)
+        except OSError as error:
+            if write or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise
+            descriptor, self.writable = os.open(home.log, os.O_RDONLY | BINARY), False
+        lock(descriptor)
+        self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
+    def read(self, offset: int, length: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(length)
+
+    def header(self) -> tuple[Json, int] | None:
+        """The header and the offset after it; None for a log that has none yet."""
+        for _, end, header in self.records(0, 1):
+            if header.get("format") != FORMAT or type(header.get("version")) is not int:
+                raise self.damaged(1, f"it is not the header of a {FORMAT} log")
+            if header["version"] > VERSION:
+                raise FoldError(
+                    "format_too_new",
+                    f"{self._home.log} has format {FORMAT} version {header['version']}; this "
+                    f"release reads up to version {VERSION}. Upgrade fold-gateway.",
+                    format=FORMAT,
+                    version=header["version"],
+                )
+            budget = header.get("budget")
+            if type(budget) is not int or budget < 1 or not isinstance(header.get("id"), str):
+                raise self.damaged(1, "the header lacks its budget or its id")
+            return header, end
+        return None
+
+    def begin(self, budget: int) -> None:
+        header = {"format": FORMAT, "version": VERSION, "budget": budget}
+        self.append({**header, "id": os.urandom(8).hex()})
+        sync_folder(self._home.path)
+        with suppress(PermissionError):  # a parent that we may enter but not list
+            sync_folder(self._home.path.parent)
+
+    def records(self, offset: int, number: int) -> Iterator[tuple[int, int, Json]]:
+        """Each line from `offset` (line `number`) on, with its start and end. Mends a torn end."""
+        with open(self._file.fileno(), "rb", closefd=False) as lines:
+            lines.seek(offset)
+            for line in iter(lines.readline, b""):
+                end = offset + len(line)
+                try:
+                    record = json.loads(line)
+                    if not isinstance(record, dict):
+                        raise TypeError
+                except (ValueError, TypeError, RecursionError):
+                    if lines.peek(1):
+                        raise self.damaged(number, "it is not a JSON record") from None
+                    self._set_aside(offset, number, line)
+                    return
+                if not line.endswith(b"\n") and self.writable and self._may_mend(record):
+                    self._write(b"\n")
+                    end += 1
+                yield offset, end, record
+                offset, number = end, number + 1
+                lines.seek(offset)
+
+    def append(self, record: Json) -> tuple[int, int]:
+        """Return only when the record is on disk, with its start and end."""
+        start = self.size
+        line = json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+        try:
+            self._write(line)
+        except OSError as error:
+            with suppress(OSError):
+                os.ftruncate(self._file.fileno(), start)
+            raise FoldError(
+                "write_failed",
+                f"Cannot write {self._home.log}: {error.strerror}. Mend that, then send the same "
+                "request again, with the same batch id.",
+            ) from None
+        return start, start + len(line)
+
+    def settle(self) -> None:
+        """Sync what a writer appended and then died before syncing."""
+        if self.writable:
+            sync(self._file.fileno())
+
+    def damaged(self, number: int, problem: str) -> FoldError:
+        return FoldError(
+            "log_damaged",
+            f"{self._home.log} is damaged at line {number}: {problem}. Nothing was changed; "
+            "mend that line or restore the file from a backup.",
+            line=number,
+        )
+
+    @staticmethod
+    def _may_mend(record: Json) -> bool:
+        return record.get("version") in (None, VERSION)  # a newer format is left untouched
+
+    def _write(self, data: bytes) -> None:
+        descriptor = self._file.fileno()
+        os.lseek(descriptor, 0, os.SEEK_END)
+        while data:
+            data = data[os.write(descriptor, data) :]
+        sync(descriptor)
+
+    def _set_aside(self, offset: int, number: int, line: bytes) -> None:
+        what = f"The last line of {self._home.log} (line {number}) is torn"
+        if not self.writable:
+            self._warn(f"{what}, and was passed over.")
+            return
+        kept = self._home.path / f"torn-line-{number}-{os.urandom(3).hex()}.txt"
+        replace_file(kept, line)
+        os.ftruncate(self._file.fileno(), offset)
+        sync(self._file.fileno())
+        self._warn(f"{what}: a write was cut short. Recovered; its bytes are in {kept.name}.")
