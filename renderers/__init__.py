@@ -1,0 +1,1 @@
+"""Snapshot in, artifact out. Plugins are written against `fold.renderers.api`."""

@@ -1,0 +1,86 @@
+"""What a renderer is: a function from a `RenderRequest` to an `Artifact`.
+
+Register one in the entry-point group `fold.renderers`. It may hide or shorten; it never changes
+a share, a rank or the state. It raises `FoldError` for a request that it cannot meet.
+"""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
+
+from fold.kernel.document import Document, File
+from fold.kernel.errors import FoldError, nearest
+from fold.kernel.snapshot import Snapshot
+
+
+class Closeable(Protocol):
+    def close(self) -> None: ...
+
+
+Kept = TypeVar("Kept", bound=Closeable)
+
+
+class Resources:
+    """What is too dear to make for each rendering, such as a browser. Its maker closes it."""
+
+    def __init__(self, cache: Path | None = None) -> None:
+        self.cache = cache  # a folder that may not exist yet, and may be deleted at any time
+        self._kept: dict[str, Closeable] = {}
+        self._lock = threading.RLock()
+
+    def keep(self, name: str, make: Callable[[], Kept]) -> Kept:
+        """The thing kept under `name`, made on first use. Several threads may then share it."""
+        with self._lock:
+            if name not in self._kept:
+                self._kept[name] = make()
+            return cast(Kept, self._kept[name])
+
+    def close(self) -> None:
+        with self._lock:
+            while self._kept:
+                self._kept.popitem()[1].close()
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a reader was last given by this renderer."""
+
+    snapshot: Snapshot
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class RenderRequest:
+    snapshot: Snapshot
+    now: datetime
+    lang: str = "en"
+    zone: tzinfo = UTC
+    budget: int | None = None  # in the renderer's own unit: lines, seconds or tokens
+    item: str | None = None  # only this item; it is in `snapshot.items`, and may be inactive
+    base: Snapshot | None = None  # the position that the caller asked to compare with
+    last: Reading | None = None  # given when there is no `base`
+    can_reply: bool = False  # the reader can answer where they read
+    options: Mapping[str, Any] = field(default_factory=dict)  # the config's table of its name
+    resources: Resources = field(default_factory=Resources)
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    document: Document  # what a channel shows, in its own marks
+    text: str | None = None  # the exact form, for output and files; else the document as Markdown
+    files: tuple[File, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+Renderer = Callable[[RenderRequest], Artifact]
+
+
+def check_options(request: RenderRequest, name: str, known: tuple[str, ...]) -> None:
+    for key in request.options:
+        if key not in known:
+            cure = f"did you mean {nearest(key, known)!r}?" if known else "remove it."
+            message = f"fold.toml: [{name}] has the unknown setting {key!r}; {cure}"
+            raise FoldError("invalid_config", message, target=f"{name}.{key}")

@@ -1,0 +1,139 @@
+"""The brief: the root layer in rank order, each item at the length that its weight earns."""
+
+from fold.kernel.diff import diff
+from fold.kernel.document import Block, Document, line, plain, write
+from fold.kernel.errors import invalid
+from fold.kernel.model import URGENT_WEIGHTS, Item
+from fold.kernel.snapshot import Snapshot
+from fold.renderers.api import Artifact, RenderRequest, check_options
+from fold.renderers.details import details
+from fold.renderers.phrases import DOT, choices, heading, label, one_line, standing
+from fold.renderers.words import Words
+
+_NAMED = 5  # of the items that left since the last brief; the rest are counted
+
+
+def render(request: RenderRequest) -> Artifact:
+    """The budget is in lines. To meet it, items fold into a count from the lowest rank up."""
+    check_options(request, "brief", ())
+    if request.item:
+        return Artifact(details(request))
+    brief = _Brief(request)
+    lengths = []
+    for count in range(len(brief.major), -1, -1):
+        document = brief.document(count)
+        lengths.append(write(document.title_inline(), plain).count("\n") + 1)
+        if request.budget is None or lengths[-1] <= request.budget:
+            return Artifact(document)
+    least = min(lengths)
+    raise invalid("budget", f"is too small: this brief needs {least} lines.", minimum=least)
+
+
+class _Brief:
+    def __init__(self, request: RenderRequest) -> None:
+        self.request, self.snapshot = request, request.snapshot
+        self.words = Words(request.lang)
+        self.roots = self.snapshot.layer()
+        self.major = [item for item in self.roots if item.weight not in ("low", "trace")]
+        self.minor = [item for item in self.roots if item.weight in ("low", "trace")]
+        self.base = request.base or (request.last.snapshot if request.last else None)
+        self.news, self.gone = _changes(self.base, self.snapshot) if self.base else ({}, [])
+
+    def document(self, count: int) -> Document:
+        """The brief with its first `count` major items written out."""
+        words = self.words
+        waiting = sum(bool(self._waiting(item)) for item in self.roots)
+        blocks = [
+            *self._since(),
+            *(self._entry(item) for item in self.major[:count]),
+            *self._folded("brief.unshown", self.major[count:]),
+            *self._folded("brief.minor", self.minor),
+            *self._gone(),
+        ]
+        if self.snapshot.head.event_seq:
+            footer = "brief.footer_reply" if self.request.can_reply else "brief.footer_terminal"
+            example = self.roots[0].number if self.roots else "1"
+            blocks.append(Block((line(words(footer, number=example)),), apart=True))
+        else:
+            blocks.append(Block((line(words("brief.no_reports")),)))
+        title = words("brief.title", n=waiting) if waiting else words("common.nothing_needs_you")
+        return Document(title, tuple(blocks))
+
+    def _waiting(self, root: Item) -> list[Item]:
+        return [item for item in self.snapshot.family(root) if item.needs_you]
+
+    def _entry(self, item: Item) -> Block:
+        words, now = self.words, self.request.now
+        tags = standing(item, words, now)
+        tags += [words(f"brief.{self.news[item.id]}")] if item.id in self.news else []
+        # A question further down must not hide behind a parent that is merely in progress.
+        inside = [] if item.needs_you else self._waiting(item)
+        notes = [
+            words("brief.children", n=len(item.children)) if item.children else "",
+            self._needing(inside),
+            choices(item, words) if item.needs_you else "",
+            words("common.reported", who=item.owner, ago=words.ago(item.updated_at, now)),
+        ]
+        shown = (item.id, *(child.id for child in inside))
+        if item.weight not in URGENT_WEIGHTS:
+            return Block((one_line(item, *tags, *notes),), shown)
+        lines = (
+            heading(item, *tags),
+            line(item.summary or ""),
+            line(DOT.join(filter(None, notes))),
+        )
+        return Block(tuple(filter(None, lines)), shown, apart=True)
+
+    def _needing(self, items: list[Item]) -> str:
+        names = self.words.listing([label(item) for item in items])
+        return self.words("brief.needing", n=len(items), names=names) if items else ""
+
+    def _folded(self, key: str, items: list[Item]) -> list[Block]:
+        if not items:
+            return []
+        numbers = self.words.listing([f"#{item.number}" for item in items])
+        waiting = [member for item in items for member in self._waiting(item)]
+        parts = [self.words(key, n=len(items), numbers=numbers), self._needing(waiting)]
+        shown = tuple(item.id for item in (*items, *waiting))
+        return [Block((line(DOT.join(filter(None, parts))),), shown)]
+
+    def _since(self) -> list[Block]:
+        if self.base is None:
+            return []
+        words, marks = self.words, list(self.news.values())
+        counts = {"new": marks.count("new"), "changed": marks.count("changed")}
+        counts["gone"] = len(self.gone)
+        what = words.listing([words(f"brief.count_{k}", n=n) for k, n in counts.items() if n])
+        what = what or words("brief.no_change")
+        if last := self.request.last:
+            text = words("brief.since", ago=words.ago(last.at, self.request.now), what=what)
+        else:
+            text = words("brief.since_event", seq=self.base.head.event_seq, what=what)
+        return [Block((line(text),))]
+
+    def _gone(self) -> list[Block]:
+        if not self.gone:
+            return []
+        names = [self._farewell(item) for item in self.gone[:_NAMED]]
+        names += [f"+{len(self.gone) - _NAMED}"] if len(self.gone) > _NAMED else []
+        return [Block((line(self.words("brief.gone", names=self.words.listing(names))),))]
+
+    def _farewell(self, item: Item) -> str:
+        heir = self.snapshot.items.get(item.merged_into or "")
+        return f"{label(item)} → #{heir.number}" if heir else label(item)
+
+
+def _changes(base: Snapshot, current: Snapshot) -> tuple[dict[str, str], list[Item]]:
+    """`new` or `changed` for each root item with news in its family, and the roots that left."""
+    news: dict[str, str] = {}
+    gone = []
+    for change in diff(base, current):
+        item = current.items[change.item]
+        root = [item, *current.ancestors(item)][-1]
+        if item is root and change.type in ("withdrawn", "merged"):
+            gone.append(item)
+        elif item is root and change.type in ("added", "restored"):
+            news[root.id] = "new"
+        elif root.active and change.type != "annotations_changed":
+            news.setdefault(root.id, "changed")
+    return news, gone

@@ -1,0 +1,37 @@
+"""The pieces that every text rendering says of an item in the same way."""
+
+from datetime import datetime
+
+from fold.kernel.document import Line, Span, line
+from fold.kernel.model import Item
+from fold.renderers.words import Words
+
+DOT = " · "
+
+
+def label(item: Item) -> str:
+    return f"#{item.number} {item.title}"
+
+
+def heading(item: Item, *tags: str, strong: bool = True) -> Line:
+    tail = "".join(DOT + tag for tag in tags if tag)
+    return line(f"#{item.number} ", Span(item.title, strong), tail)
+
+
+def standing(item: Item, words: Words, now: datetime) -> list[str]:
+    """What the item asks of the person, and by when."""
+    tags = [words(f"common.{item.kind if item.active else item.status}")]
+    if item.due_at and item.active and item.kind != "done":
+        tags.append(words.due(item.due_at, now))
+    if item.stale_after and item.stale_after <= now:
+        tags.append(words("common.stale"))
+    return tags
+
+
+def one_line(item: Item, *tags: str) -> Line:
+    summary = f" — {item.summary}" if item.summary else ""
+    return line(label(item) + summary + "".join(DOT + tag for tag in tags if tag))
+
+
+def choices(item: Item, words: Words) -> str:
+    return words("common.choices", labels=" / ".join(item.choices)) if item.choices else ""

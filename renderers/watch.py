@@ -1,0 +1,52 @@
+"""Lines for a watch or a lock screen: only what is critical or needs the person."""
+
+from fold.kernel.document import Block, Document, inert, line
+from fold.kernel.errors import FoldError, invalid
+from fold.kernel.model import Item
+from fold.kernel.snapshot import Snapshot
+from fold.renderers.api import Artifact, RenderRequest, check_options
+from fold.renderers.cutting import display_width, shorten
+from fold.renderers.phrases import DOT, label
+from fold.renderers.words import Words
+
+MAX_LINES = 3
+DEFAULT_WIDTH = 36
+MIN_WIDTH = 12
+_TITLE_ROOM = 12  # columns; a deadline gives way rather than leave the label fewer
+
+
+def render(request: RenderRequest) -> Artifact:
+    """The budget is in lines, 1 to 3. The option `width` is in display columns."""
+    check_options(request, "watch", ("width",))
+    count = MAX_LINES if request.budget is None else request.budget
+    if not 1 <= count <= MAX_LINES:
+        raise invalid("budget", f"must be 1 to {MAX_LINES} lines for watch.", actual=count)
+    width = request.options.get("width", DEFAULT_WIDTH)
+    if type(width) is not int or width < MIN_WIDTH:
+        message = f"fold.toml: watch.width must be a whole number, {MIN_WIDTH} or more."
+        raise FoldError("invalid_config", message, target="watch.width")
+
+    words, snapshot = Words(request.lang), request.snapshot
+    tops = [snapshot.items[request.item]] if request.item else snapshot.layer()
+    found = [item for top in tops if top.active for item in _pressing(snapshot, top)]
+    blocks = []
+    for place, item in enumerate(found[:count], 1):
+        more = f" +{len(found) - count}" if place == count < len(found) else ""
+        pending = item.due_at if item.kind != "done" else None
+        due = DOT + words.due(pending, request.now, short=True) if pending else ""
+        tail = due + more if display_width(due + more) <= width - _TITLE_ROOM else more
+        blocks.append(Block((line(_fit(label(item), tail, width)),), (item.id,)))
+    blocks = blocks or [Block((line(_fit(words("common.nothing_needs_you"), "", width)),))]
+    text = "\n".join(block.lines[0][0].text for block in blocks)
+    return Artifact(Document("", tuple(blocks)), text)
+
+
+def _pressing(snapshot: Snapshot, item: Item) -> list[Item]:
+    """The topmost items of a family that earn a line. A parent speaks for its descendants."""
+    if item.weight == "critical" or item.needs_you:
+        return [item]
+    return [found for child in snapshot.layer(item) for found in _pressing(snapshot, child)]
+
+
+def _fit(text: str, tail: str, width: int) -> str:
+    return shorten(inert(text), lambda start: display_width(start + tail) <= width) + tail

@@ -1,0 +1,63 @@
+"""Everything that a person reads or hears, looked up in their language's catalogue."""
+
+import tomllib
+from collections.abc import Mapping
+from datetime import datetime, timedelta, tzinfo
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+LANGUAGES = ("en", "zh")
+
+
+@cache
+def section(lang: str, name: str) -> Mapping[str, Any]:
+    path = Path(__file__).with_name("catalogue") / lang / f"{name}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+class Words:
+    def __init__(self, lang: str) -> None:
+        self.lang = lang
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        """The phrase `section.name`, filled in. `n` picks between its `one` and `other` forms."""
+        name, _, rest = key.partition(".")
+        phrase = section(self.lang, name)[rest]
+        if isinstance(phrase, dict):
+            phrase = phrase["one" if values["n"] == 1 else "other"]
+        return str(phrase).format(**values)
+
+    def listing(self, parts: list[str]) -> str:
+        return self("common.comma").join(parts)
+
+    def duration(self, delta: timedelta, *, short: bool = False) -> str:
+        """Rounded down, so that a deadline never seems further off than it is."""
+        minutes = max(0, int(delta.total_seconds()) // 60)
+        if minutes >= 48 * 60:
+            unit, count = "days", minutes // (24 * 60)
+        elif minutes >= 60:
+            unit, count = "hours", minutes // 60
+        else:
+            unit, count = ("minutes", minutes) if minutes else ("moment", 0)
+        return self(f"common.{unit}{'_short' if short else ''}", n=count)
+
+    def ago(self, moment: datetime, now: datetime) -> str:
+        if now - moment < timedelta(minutes=1):
+            return self("common.just_now")
+        return self("common.ago", span=self.duration(now - moment))
+
+    def due(self, moment: datetime, now: datetime, *, short: bool = False) -> str:
+        key = ("due" if moment > now else "overdue") + ("_short" if short else "")
+        return self(f"common.{key}", span=self.duration(abs(moment - now), short=short))
+
+    def clock(self, moment: datetime, zone: tzinfo) -> str:
+        """A date and time, for text that stays on a screen while the time moves on."""
+        local, names = moment.astimezone(zone), section(self.lang, "common")
+        return self(
+            "common.clock",
+            weekday=names["weekdays"][local.weekday()],
+            month=names["months"][local.month - 1],
+            day=local.day,
+            time=f"{local:%H:%M}",
+        )
