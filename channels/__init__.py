@@ -1,0 +1,1 @@
+"""One provider each. Plugins are written against `fold.channels.api`."""

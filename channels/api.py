@@ -1,0 +1,179 @@
+"""What a channel is: its limits as data, one attempt to send, and replies parsed.
+
+Register a class in the entry-point group `fold.channels`, under its URL scheme. It is called
+with `Settings`, must not touch the network until asked to, and raises `settings.error(…)` for a
+bad setting. Fitting text, retrying, pacing and deduplication are the gateway's work.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from fold.kernel.document import File, Span
+from fold.kernel.errors import FoldError
+
+Unit = Literal["code points", "UTF-16 units", "bytes", "JSON bytes"]
+Tone = Literal["ring", "normal", "quiet"]
+
+SOON = timedelta(0)
+"""As `Failed.retry_after`: trying again may help, and the gateway chooses when."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """One `[channels.NAME]` table, with variables filled in."""
+
+    name: str
+    url: str = field(repr=False)
+    api_base: str | None = None  # another host or a sub-path, with no trailing slash
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)  # the other keys
+
+    def error(self, key: str, problem: str) -> FoldError:
+        place = f"channels.{self.name}.{key}"
+        return FoldError("invalid_config", f"fold.toml: {place} {problem}", target=place)
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    text: int | None = None  # the longest text, once written in the channel's marks
+    unit: Unit = "code points"
+    text_with_buttons: int | None = None  # if buttons lower the limit
+    title: int = 0  # the longest title; with 0, the title becomes the text's first line
+    buttons: int = 0
+    edits: bool = False  # a sent message can be changed in place, without a sound
+    repeat_safe: bool = False  # sending twice with one key shows one message
+    files: Mapping[str, int] = field(default_factory=dict)  # media type, or "*": most bytes
+    keeps_replies: timedelta | None = None  # how long an unread reply waits at the provider
+    update_every: timedelta = timedelta(seconds=10)  # the pace of silent updates, past a burst
+
+    def measure(self, text: str) -> int:
+        match self.unit:
+            case "code points":
+                return len(text)
+            case "UTF-16 units":
+                return len(text.encode("utf-16-le")) // 2
+            case "bytes":
+                return len(text.encode())
+            case "JSON bytes":
+                return len(json.dumps(text, ensure_ascii=False).encode()) - 2
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    label: str  # up to 20 code points
+    payload: str  # signed ASCII, up to 64 bytes; comes back as the text of a tap
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Already fitted to the channel's limits, with `text` written in its marks."""
+
+    text: str
+    title: str = ""  # plain text
+    send: str = "brief"  # "alert", a renderer's name, or the kind of answer
+    tone: Tone = "normal"
+    weight: str | None = None  # of an alert
+    # A place in a notification tray, as up to 64 of [A-Za-z0-9_-]. A later message or a clear
+    # with the same slot takes this one's place.
+    slot: str = ""
+    replaces: str | None = None  # the `Sent.message_id` of the message to edit or clear
+    buttons: tuple[Button, ...] = ()
+    file: File | None = None
+    items: tuple[str, ...] = ()  # the ids of the items that it shows
+    exact: str | None = None  # the rendering in its exact form, such as JSON, if it has one
+    current: bool = False  # a rendering that is kept current, not one of a series
+
+    def to_json(self, action: str, key: str) -> dict[str, Any]:
+        """The form in which programs get it. Buttons and a file's bytes are left out."""
+        names = ("send", "tone", "weight", "slot", "title", "text", "items", "exact")
+        file = self.file and {"name": self.file.name, "media_type": self.file.media_type}
+        fields = {name: getattr(self, name) for name in names}
+        return {"version": 1, "action": action, "key": key, **fields, "file": file}
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """The provider accepted it. That says nothing of whether it arrived or was read."""
+
+    message_id: str | None = None  # what a later edit, quote, reaction or status will name
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    code: str
+    detail: str  # for a person: what happened, and the cure
+    retry_after: timedelta | None = SOON  # None: trying again cannot help
+    unknown: bool = False  # the request left, and may have been carried out
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    """One message from the configured person."""
+
+    id: str  # the same each time it is seen, and unique across providers: "scheme:their-id"
+    text: str
+    how: Literal["tap", "typed", "reaction"] = "typed"
+    quotes: str | None = None  # the `Sent.message_id` that it replies or reacts to
+    amends: str | None = None  # the `Incoming.id` that it edits; with no text, takes back
+    files: tuple[File, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Inbox:
+    """Replies in order. An empty one shows that the provider is still being heard."""
+
+    messages: tuple[Incoming, ...] = ()
+    cursor: str | None = None  # stored once the log has the messages; None leaves it as it is
+
+
+@dataclass(frozen=True, slots=True)
+class Guide:
+    """What `fold init` writes and says for a new channel."""
+
+    name: str  # proposed for its table, such as "phone"
+    steps: tuple[str, ...] = ()  # what the person has yet to do
+    options: Mapping[str, str] = field(default_factory=dict)  # written into its table
+    hints: tuple[str, ...] = ()  # written there as comments
+    link: str | None = None  # shown as a QR code
+
+
+class Channel(Protocol):
+    @property
+    def limits(self) -> Limits: ...
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Values that the gateway blanks out of everything it prints or stores."""
+
+    def marks(self, span: Span) -> str:
+        """The span in this channel's marks, with any marks in its text made harmless."""
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        """One attempt. A retry has the same `key`, which has the form of a slot."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Clears(Protocol):
+    """A channel that can take an alert away, or strike it out with `message.text`."""
+
+    def clear(self, message: Message, *, key: str) -> Sent | Failed: ...
+
+
+@runtime_checkable
+class Receives(Protocol):
+    """A channel that fetches replies. Called from another thread than `send`."""
+
+    def receive(self, cursor: str | None, *, wait: bool) -> Iterator[Inbox | Failed]:
+        """What came after `cursor`; with `wait`, what comes next too. Ends at a failure.
+
+        The gateway stores each inbox before it asks for the next.
+        """
+
+
+@runtime_checkable
+class Guides(Protocol):
+    def guide(self) -> Guide: ...

@@ -1,0 +1,112 @@
+"""The HTTP client that channels share, and what each way of failing means for a retry."""
+
+import ssl
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from fold.channels.api import SOON, Failed, Settings
+from fold.channels.options import Options, Url, is_off
+
+URL_KEYS = ("verify", "cto", "rto")  # as in Apprise: check TLS; connect and read timeouts
+_LONGEST_PAUSE = timedelta(days=1)
+
+
+class HttpOptions(Options):
+    ca_file: str | None = None  # the certificate of a private authority
+
+
+def open_client(
+    settings: Settings,
+    url: Url,
+    base: str,
+    options: HttpOptions,
+    headers: dict[str, str] | None = None,
+) -> httpx2.Client:
+    """A client for `base`. It follows no redirect, which could carry a token elsewhere."""
+    try:
+        connect, read = (float(url.query.get(key, 10)) for key in ("cto", "rto"))
+    except ValueError:
+        raise settings.error("url", "must give ?cto= and ?rto= as seconds.") from None
+    try:
+        parts = urlsplit(base)
+        host, _ = parts.hostname or "", parts.port
+        # Loading the system's authorities is slow, and plain HTTP has no use for them.
+        verify: ssl.SSLContext | bool = parts.scheme == "https"
+        if verify and is_off(url.query.get("verify")):
+            verify = False
+        elif options.ca_file:
+            verify = _trusting(settings, options.ca_file)
+        return httpx2.Client(
+            base_url=base,
+            headers=headers,
+            timeout=httpx2.Timeout(read, connect=connect),
+            verify=verify,
+            trust_env=not (host in ("localhost", "::1") or host.startswith("127.")),
+        )
+    except (ValueError, httpx2.InvalidURL):
+        problem = "has a bad host, port or token; percent-encode any / ? # or @ in a password."
+        raise settings.error("url", problem) from None
+
+
+def attempt(client: httpx2.Client, method: str, path: str, **how: Any) -> httpx2.Response | Failed:
+    try:
+        return client.request(method, path, **how)
+    except httpx2.RequestError as error:
+        return broken(client, error)
+
+
+def broken(client: httpx2.Client, error: httpx2.RequestError) -> Failed:
+    """The failure for a request that got no whole answer."""
+    host = client.base_url.netloc.decode()
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        cure = "For a private authority, set ca_file."
+        return Failed("tls", f"The certificate of {host} is not trusted. {cure}")
+    if isinstance(
+        error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.PoolTimeout | httpx2.ProxyError
+    ):
+        return Failed("unreachable", f"Cannot connect to {host} ({error}).")
+    reason = str(error) or type(error).__name__
+    return Failed("no_answer", f"{host} gave no whole answer ({reason}).", unknown=True)
+
+
+def refused(response: httpx2.Response, said: str = "", *, cure: str = "") -> Failed:
+    """The failure for an error status. `said` is the provider's own account of it."""
+    status = response.status_code
+    detail = f"HTTP {status}: {said[:200] or response.reason_phrase}. {cure}".strip()
+    if status == 429:
+        return Failed("rate_limited", detail, retry_after(response) or timedelta(seconds=10))
+    if status in (401, 403):
+        return Failed("not_allowed", detail, None)
+    if status >= 500 or status == 408:
+        # A proxy that lost its answer says 502 or 504, whether or not the message went through.
+        return Failed("server_error", detail, retry_after(response) or SOON, status in (502, 504))
+    if response.is_redirect:
+        return Failed("redirected", f"{detail} Use the final address, likely with TLS.", None)
+    return Failed("refused", detail, None)
+
+
+def garbled(provider: str) -> Failed:
+    detail = f"The answer is not {provider}'s; check the address, and any proxy before it."
+    return Failed("garbled", detail, unknown=True)
+
+
+def retry_after(response: httpx2.Response) -> timedelta | None:
+    value = response.headers.get("Retry-After", "")
+    try:
+        seconds = value.isdecimal() and timedelta(seconds=int(value))
+        wait = seconds or parsedate_to_datetime(value) - datetime.now(UTC)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return min(max(wait, SOON), _LONGEST_PAUSE)
+
+
+def _trusting(settings: Settings, ca_file: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        problem = f"must name a PEM certificate file: {error.strerror}."
+        raise settings.error("ca_file", problem) from None

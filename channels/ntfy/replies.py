@@ -1,0 +1,130 @@
+"""Reading the reply topic. ntfy names no sender: whoever may write the topic is the person."""
+
+from collections.abc import Iterator
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from fold.channels.api import Failed, Inbox, Incoming
+from fold.channels.http import attempt, broken, garbled, refused
+from fold.kernel.document import File
+
+# What marks Fold's own messages, where one topic serves both directions.
+OWN_SLOT = "fold-"
+OWN_TAG = "fold"
+TAP = "fold-tap "
+
+# The server sends a keepalive every 45 seconds unless told otherwise.
+_STREAM = httpx2.Timeout(100, connect=10)
+
+
+class _Attachment(BaseModel):
+    name: str
+    url: str
+    type: str = "application/octet-stream"
+    expires: int | None = None  # only on a file that the server holds itself
+
+
+class _Event(BaseModel):
+    id: str
+    event: str
+    message: str = ""
+    title: str = ""
+    sequence_id: str = ""
+    tags: list[str] = []
+    attachment: _Attachment | None = None
+
+
+class _Error(BaseModel):
+    code: int
+    error: str
+
+
+def error_of(response: httpx2.Response) -> _Error:
+    try:
+        return _Error.model_validate_json(response.content)
+    except ValidationError:
+        return _Error(code=0, error="")
+
+
+def read_topic(
+    client: httpx2.Client, topic: str, cursor: str | None, *, wait: bool
+) -> Iterator[Inbox | Failed]:
+    query = {"since": cursor or "all"} | ({} if wait else {"poll": "1"})
+    timeout = _STREAM if wait else client.timeout
+    try:
+        with client.stream("GET", f"/{topic}/json", params=query, timeout=timeout) as response:
+            if response.is_success:
+                yield from _inboxes(client, response)
+                return
+            response.read()
+    except httpx2.RequestError as error:
+        yield broken(client, error)
+        return
+    said = error_of(response)
+    if said.code == 40008 and cursor:  # a malformed cursor: read all, and the log skips the old
+        yield from read_topic(client, topic, None, wait=wait)
+    else:
+        cure = "The login must be allowed to read the reply topic."
+        yield refused(response, said.error, cure=cure if response.status_code == 403 else "")
+
+
+def _inboxes(client: httpx2.Client, response: httpx2.Response) -> Iterator[Inbox | Failed]:
+    for line in _lines(response):
+        try:
+            event = _Event.model_validate_json(line)
+        except ValidationError:
+            yield garbled("ntfy")
+            return
+        if event.event != "message":  # the id of any other event would replay the whole cache
+            yield Inbox()
+        elif event.sequence_id.startswith(OWN_SLOT) or OWN_TAG in event.tags:
+            yield Inbox(cursor=event.id)
+        elif isinstance(reply := _incoming(client, event), Failed):
+            yield reply
+            return
+        else:
+            yield Inbox((reply,), event.id)
+    yield Inbox()
+
+
+def _lines(response: httpx2.Response) -> Iterator[bytes]:
+    """Split on the byte: text splitters also break at U+0085, which ntfy leaves unescaped."""
+    rest = b""
+    for chunk in response.iter_bytes():
+        *whole, rest = (rest + chunk).split(b"\n")
+        yield from filter(None, whole)
+    if rest:
+        yield rest
+
+
+def _incoming(client: httpx2.Client, event: _Event) -> Incoming | Failed:
+    name, text, attachment = f"ntfy:{event.id}", event.message, event.attachment
+    if text.startswith(TAP):
+        return Incoming(name, text.removeprefix(TAP), "tap")
+    files: tuple[File, ...] = ()
+    if attachment:
+        uncaptioned = text == f"You received a file: {attachment.name}"
+        text, data = "" if uncaptioned else text, _download(client, event.id, attachment)
+        if isinstance(data, Failed):
+            return data
+        if data is None:
+            text = f"{text} [{attachment.name}: {attachment.url}]".strip()
+        elif uncaptioned and attachment.name == "attachment.txt":
+            text = data.decode(errors="replace")  # what the server makes of a long message
+        else:
+            files = (File(attachment.name, attachment.type, data),)
+    return Incoming(name, "\n".join(filter(None, (event.title, text))), files=files)
+
+
+def _download(client: httpx2.Client, event_id: str, file: _Attachment) -> bytes | Failed | None:
+    """Only ever from our own server. None for a link to elsewhere, or a file that has expired."""
+    if file.expires is None:
+        return None
+    response = attempt(client, "GET", f"/file/{event_id}")
+    if isinstance(response, Failed):
+        return response
+    if response.is_success:
+        return response.content
+    failure = refused(response, error_of(response).error)
+    return None if failure.retry_after is None else failure

@@ -1,0 +1,89 @@
+"""Checking a channel's own settings, and its URL, with errors that name the place."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fold.channels.api import Settings
+from fold.kernel.errors import nearest
+
+COMMON_KEYS = ("url", "api_base", "updates")  # the gateway reads these itself
+
+
+class Options(BaseModel):
+    """The base of a settings model: unknown keys are refused, and values are never echoed."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+Model = TypeVar("Model", bound=Options)
+
+
+def parse_options(settings: Settings, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(dict(settings.options))
+    except ValidationError as error:
+        raise settings.error(*first_fault(error, [*model.model_fields, *COMMON_KEYS])) from None
+
+
+def first_fault(error: ValidationError, known: Collection[str]) -> tuple[str, str]:
+    """The place of a model's first fault, and the rest of a sentence about it."""
+    # A misspelt key also leaves the right one missing, and is the more helpful of the two.
+    fault = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    place = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in fault["loc"]).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        return place, f"is not a setting; did you mean {nearest(str(fault['loc'][-1]), known)!r}?"
+    if fault["type"] == "missing":
+        return place, "is required."
+    if fault["type"] == "value_error":
+        return place, str(fault["ctx"]["error"])
+    if fault["type"] in ("model_type", "dict_type"):
+        return place, "should be a table, written under a [heading]."
+    said = fault["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
+    return place, f"{said}." if said.startswith("should") else f"is wrong: {said}."
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Url:
+    """A notification URL in parts, unquoted. A token may stand anywhere, so nothing is judged."""
+
+    scheme: str
+    user: str
+    password: str | None
+    authority: str  # the host, with its port if it has one, in its original case
+    path: tuple[str, ...]
+    query: dict[str, str]
+
+
+def split_url(settings: Settings) -> Url:
+    try:
+        parts = urlsplit(settings.url.strip(), allow_fragments=False)
+    except ValueError:
+        raise settings.error("url", "is not a URL; percent-encode [ and ] in it.") from None
+    login, _, authority = parts.netloc.rpartition("@")
+    user, colon, password = login.partition(":")
+    pairs = (pair.partition("=") for pair in parts.query.split("&") if pair)
+    return Url(
+        parts.scheme,
+        unquote(user),
+        unquote(password) if colon else None,
+        authority,
+        tuple(unquote(part) for part in parts.path.split("/") if part),
+        {unquote(key).lower(): unquote(value) for key, _, value in pairs},
+    )
+
+
+def check_query(settings: Settings, url: Url, known: Collection[str]) -> None:
+    for key in url.query:
+        if key not in known:
+            supported = ", ".join(sorted(known)) or "none"
+            problem = f"has ?{key}=, which this channel does not take; it takes: {supported}."
+            raise settings.error("url", problem)
+
+
+def is_off(value: str | None) -> bool:
+    """Whether a query value says no, in any of the ways that Apprise URLs do."""
+    return value is not None and value.lower() in ("no", "n", "false", "off", "0", "disable")
