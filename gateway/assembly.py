@@ -1,0 +1,91 @@
+"""A home's gateway, put together: for each channel, a courier and an intake."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Self
+
+from fold.gateway import plugins
+from fold.gateway.config.load import Config, check_config
+from fold.gateway.config.source import read_source
+from fold.gateway.delivery.compose import Composer
+from fold.gateway.delivery.courier import Clock, Courier, Report
+from fold.gateway.delivery.ledger import Ledger
+from fold.gateway.delivery.outlet import Outlet, open_outlet
+from fold.gateway.home import Home
+from fold.gateway.rendering import Studio
+from fold.gateway.replies.buttons import Signer, home_key
+from fold.gateway.replies.intake import Intake
+from fold.gateway.store.journal import Journal
+from fold.gateway.store.log import Warn
+from fold.gateway.wake import gateway_running
+from fold.kernel.errors import FoldError
+from fold.renderers.words import Words
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """One channel, both ways. Lanes share no thread, so a slow one delays no other."""
+
+    outlet: Outlet
+    courier: Courier
+    intake: Intake
+
+
+class Gateway:
+    def __init__(self, home: Home, clock: Clock, warn: Warn, config: Config | None = None) -> None:
+        """Checks the whole config before it writes anything."""
+        self.home, self.clock = home, clock
+        self.config = config = config or check_config(read_source(home))
+        if not config.file.channels:
+            message = f"{home.config} names no channel; run `fold init` to set one up."
+            raise FoldError("no_channel", message, target=str(home.config))
+        outlets = [open_outlet(config, name) for name in config.file.channels]
+        self.journal, self.ledger = Journal(home, warn), Ledger(home, warn)
+        log_id = self.journal.read(lambda index: index.log_id) or self.journal.begin()
+        self.ledger.write(lambda entries: entries.follow(log_id))
+        try:
+            self.signer = Signer(home_key(home), log_id)
+        except OSError as error:
+            raise home.unusable(error) from None
+        self.studio = Studio(self.journal, self.ledger, config.reader)
+        self.words = Words(config.reader.lang)
+        self.lanes = {outlet.name: self._lane(outlet, log_id) for outlet in outlets}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.studio.close()
+        for lane in self.lanes.values():
+            lane.outlet.channel.close()
+
+    def lane(self, name: str) -> Lane:
+        if name not in self.lanes:
+            problem = plugins.unknown("channel", name, list(self.lanes))
+            raise FoldError("unknown_channel", f"--to {problem}", target=name)
+        return self.lanes[name]
+
+    def deliver(self) -> list[Report]:
+        """One pass on every channel at once."""
+        # A running gateway reads the replies itself, and some providers allow only one reader.
+        listen = not gateway_running(self.home)
+
+        def run(lane: Lane) -> Report:
+            failure = lane.intake.collect() if listen else None
+            unheard = (lane.intake.record(failure),) if failure else ()
+            report = lane.courier.deliver()
+            return replace(report, deliveries=unheard + report.deliveries)
+
+        lanes = list(self.lanes.values())
+        with ThreadPoolExecutor(len(lanes)) as pool:
+            reports = list(pool.map(run, lanes))
+            # An answer that came in on one channel may clear an alert on another.
+            last = self.journal.read(lambda index: index.now.head.event_seq)
+            behind = [lane for lane, r in zip(lanes, reports, strict=True) if r.event_seq < last]
+            return reports + list(pool.map(lambda lane: lane.courier.deliver(), behind))
+
+    def _lane(self, outlet: Outlet, log_id: str) -> Lane:
+        outlet = replace(outlet, policy=replace(outlet.policy, name=f"{log_id}/{outlet.name}"))
+        composer = Composer(outlet, self.journal, self.studio, self.signer, self.words)
+        intake = Intake(outlet, self.journal, self.ledger, self.signer, self.words, self.clock)
+        return Lane(outlet, Courier(composer, self.ledger, self.clock), intake)

@@ -1,0 +1,39 @@
+"""`deliveries`: the ledger's account, and why an item has no alert."""
+
+from argparse import Namespace
+
+from fold.gateway.cli.output import print_json, warn
+from fold.gateway.config.load import check_config
+from fold.gateway.config.reader import preferences
+from fold.gateway.config.source import read_source
+from fold.gateway.delivery.ledger import Ledger
+from fold.gateway.delivery.report import dated_line, delivery_json
+from fold.gateway.home import Home
+from fold.gateway.store.journal import Journal
+from fold.kernel.errors import Json
+from fold.kernel.model import Item
+
+
+def run_deliveries(home: Home, args: Namespace) -> int:
+    source, item = read_source(home), None
+    if args.item is not None:
+        item = Journal(home, warn).read(lambda index: index.now.find(args.item))
+    entries = Ledger(home, warn).deliveries(item.id if item else None)
+    note = item and _why_silent(item, source)
+    if args.json:
+        return print_json({"deliveries": [delivery_json(e) for e in entries], "note": note})
+    zone = preferences(source).zone
+    for entry in entries:
+        print(dated_line(entry, zone))
+    if note or not entries:
+        print(note or "Nothing has been sent or held yet.")
+    return 0
+
+
+def _why_silent(item: Item, source: Json) -> str | None:
+    if not item.active:
+        return f"{item.id} is {item.status}, so it has no alert now."
+    routes = check_config(source, secrets_of=()).routes
+    if any(route.send == "alert" and route.rule.admits(item) for route in routes):
+        return None
+    return f"{item.id} is {item.weight} and {item.kind}, which no alert route takes."

@@ -1,0 +1,136 @@
+"""`demo`: the whole loop in a scratch home, by the same code that serves a real one."""
+
+import json
+import time
+from argparse import Namespace
+from dataclasses import replace
+from datetime import datetime, timedelta
+from tempfile import TemporaryDirectory
+
+from fold.channels.api import Guides, Inbox, Incoming
+from fold.gateway.assembly import Gateway
+from fold.gateway.cli.delivering import tell
+from fold.gateway.cli.output import warn
+from fold.gateway.cli.setup import lone_channel
+from fold.gateway.cli.showing import as_text, terminal_marks
+from fold.gateway.cli.story import Story
+from fold.gateway.config.schema import RouteTable
+from fold.gateway.delivery.courier import Report
+from fold.gateway.home import Home
+from fold.gateway.rendering import Order
+from fold.gateway.store.api import FoldStore
+from fold.kernel.document import Span, inert
+from fold.kernel.errors import FoldError, Json
+
+_CHANNEL = "phone"
+_LOOK_EVERY = 5.0  # seconds; ntfy allows one request in that time
+_RENDERINGS = ("brief", "watch")
+
+
+def run_demo(_: Home, args: Namespace) -> int:
+    config = lone_channel(args.to or "console://", _CHANNEL, args.lang)
+    config = replace(config, routes=(RouteTable(to=_CHANNEL, send="alert"),))
+    with TemporaryDirectory(prefix="fold-demo-") as folder:
+        home = Home(folder)
+        with Gateway(home, lambda: home.moment(None), warn, config) as gateway:
+            _Demo(gateway, args.wait).play()
+    return 0
+
+
+class _Demo:
+    def __init__(self, gateway: Gateway, wait: float) -> None:
+        self.gateway, self.wait = gateway, wait
+        self.lane, self.words = gateway.lanes[_CHANNEL], gateway.words
+        self.store = FoldStore(gateway.home.path, warn=warn)
+        self.now = gateway.clock().astimezone(gateway.config.reader.zone)
+        self.story = Story(self.words, self.now)
+
+    def play(self) -> None:
+        print(self.words("demo.opening"))
+        if failure := self.lane.intake.skip_backlog():
+            raise FoldError(failure.code, f"The channel cannot be used: {failure.detail}")
+
+        self._step("morning")
+        for actor, declaration in self.story.morning():
+            self._commit(actor, [declaration], self.now - timedelta(hours=2))
+        self._deliver()
+
+        self._step("mail")
+        for actor, declaration in self.story.mail():
+            self._commit(actor, [declaration], self.now)
+        self._deliver()
+
+        for name in _RENDERINGS:
+            self._step(name)
+            artifact = self.gateway.studio.render(Order(name, self.now, can_reply=True)).artifact
+            print(as_text(artifact, terminal_marks()))
+
+        self._step("reply")
+        self._get_reply()
+
+        self._step("feedback")
+        annotations = self.store.feedback()["annotations"]
+        for note in annotations:
+            brief = {name: note[name] for name in ("id", "item", "text", "via", "stale")}
+            print(inert(json.dumps(brief, ensure_ascii=False)))
+
+        self._step("acknowledge")
+        self._commit("travel", self.story.follow_up(), None, [note["id"] for note in annotations])
+        print(json.dumps({"annotation_status": self.store.state()["annotation_status"]}))
+        self._deliver()
+
+        self._step("ending")
+        reason = self.words("demo.delivered")
+        gone = {"id": "visa-materials", "relation": "withdraw", "reason": reason}
+        self._commit("travel", [gone], None)
+        self._deliver()
+        print(f"\n{self.words('demo.closing')}")
+
+    def _step(self, name: str) -> None:
+        title = Span(f"== {self.words(f'demo.step_{name}')}", strong=True)
+        print(f"\n{terminal_marks()(title)}")
+
+    def _commit(
+        self,
+        actor: str,
+        declarations: list[Json],
+        now: datetime | None,
+        acks: list[str] | None = None,
+    ) -> None:
+        batch_id = f"demo-{len(self.store.history()['records']) + 1}"
+        batch = {"batch_id": batch_id, "declarations": declarations, "acknowledges": acks or []}
+        receipt = self.store.commit(batch, actor, now)
+        if not receipt["accepted"]:
+            raise FoldError(receipt["error"]["code"], receipt["error"]["message"])
+        changed = ", ".join(change["item"] for change in receipt["changes"])
+        used = f"{receipt['used']}/{receipt['budget']}"
+        print(self.words("demo.committed", actor=actor, items=changed, used=used))
+
+    def _deliver(self) -> None:
+        self._tell(self.gateway.deliver())
+
+    def _tell(self, reports: list[Report]) -> None:
+        if tell(reports):
+            raise FoldError("delivery_failed", "The demo stops: a message could not be delivered.")
+        if not any(report.deliveries for report in reports):
+            print(self.words("demo.silent"))
+
+    def _get_reply(self) -> None:
+        if self.lane.outlet.hears:
+            self._tell([self.lane.courier.send("brief")])
+            channel = self.lane.outlet.channel
+            for step in channel.guide().steps[:2] if isinstance(channel, Guides) else ():
+                print(f"  - {step}")
+            print(self.words("demo.waiting", seconds=round(self.wait)), flush=True)
+            deadline = time.monotonic() + self.wait
+            while (left := deadline - time.monotonic()) > 0:
+                time.sleep(min(_LOOK_EVERY, left))
+                reports = self.gateway.deliver()
+                if any(report.deliveries for report in reports):
+                    self._tell(reports)
+                if self.store.feedback()["annotations"]:
+                    return
+        text = self.words("demo.reply")
+        print(self.words("demo.scripted", text=text))
+        self.lane.intake.take(Inbox((Incoming("demo:reply", text),)))
+        self._deliver()

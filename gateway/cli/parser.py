@@ -1,0 +1,159 @@
+"""Every command and flag. A command's module is imported only when that command runs."""
+
+from argparse import SUPPRESS, ArgumentParser, HelpFormatter
+from typing import Any, NamedTuple
+
+from fold import __version__
+
+
+class Command(NamedTuple):
+    module: str  # in this package; it has `run_NAME(home, args)`
+    summary: str
+    arguments: tuple[tuple[str, dict[str, Any]], ...]
+    prints_json: bool = False
+
+
+def _arg(
+    name: str, help: str, metavar: str | None = None, **how: Any
+) -> tuple[str, dict[str, Any]]:
+    return name, {"help": help, **({"metavar": metavar} if metavar else {}), **how}
+
+
+_NOW = _arg("--now", "an ISO 8601 time to use instead of the clock", "TIME")
+_BATCH_ID = _arg("--batch-id", "makes a retry safe; default: a new id", "ID")
+_TEXT = _arg("text", "the person's words", "TEXT")
+_LANG = _arg("--lang", "default: the config's, else the locale's", choices=("en", "zh"))
+_RENDERER = _arg("name", "a renderer, such as brief or watch", "NAME")
+_BUDGET = _arg("--budget", "in the renderer's unit: lines, seconds or tokens", "N", type=int)
+_ITEM = _arg("--item", "only this item, by id or number", "ID")
+
+COMMANDS = {
+    "commit": Command(
+        "writing",
+        "Commit a batch of declarations, and print the receipt.",
+        (
+            _arg("file", "a JSON batch, or - for standard input", "FILE"),
+            _arg("--actor", "who is reporting; default: agent", "A", default="agent"),
+            _NOW,
+        ),
+        prints_json=True,
+    ),
+    "annotate": Command(
+        "writing",
+        "Save the person's words on an item.",
+        (_arg("item", "the item's id or number", "ITEM"), _TEXT, _BATCH_ID, _NOW),
+        prints_json=True,
+    ),
+    "append": Command(
+        "writing", "Save the person's words on no item.", (_TEXT, _BATCH_ID, _NOW), prints_json=True
+    ),
+    "state": Command(
+        "reading",
+        "Print the state, with times as durations.",
+        (_arg("--at", "as it was after this event; 0 is empty", "SEQ", type=int), _NOW),
+        prints_json=True,
+    ),
+    "feedback": Command(
+        "reading",
+        "Print the annotations that no agent has acknowledged, oldest first.",
+        (
+            _arg("--actor", "only those on this actor's items, or on no item", "A"),
+            _ITEM,
+            _arg("--wait", "if there are none, wait this long", "SECONDS", type=float, default=0),
+            _NOW,
+        ),
+        prints_json=True,
+    ),
+    "history": Command(
+        "reading",
+        "Print the accepted records, oldest first.",
+        (_arg("--batch", "only the record with this batch id", "ID"), _ITEM, _NOW),
+        prints_json=True,
+    ),
+    "render": Command(
+        "showing",
+        "Print a rendering of the state, or write it to a file.",
+        (
+            _RENDERER,
+            _LANG,
+            _BUDGET,
+            _ITEM,
+            _arg("--diff-from", "mark what changed since this event", "SEQ", type=int),
+            _arg("--out", "write here instead of printing", "PATH"),
+            _NOW,
+        ),
+    ),
+    "show": Command(
+        "showing",
+        "Show the brief in a terminal, with what changed since the last one.",
+        (_LANG, _BUDGET, _ITEM, _NOW),
+    ),
+    "send": Command(
+        "delivering",
+        "Send a rendering to one channel, now and once.",
+        (
+            _arg("name", "a renderer, or `test` for a test message", "NAME"),
+            _arg("--to", "the channel's name in the config", "CHANNEL", required=True),
+            _BUDGET,
+            _ITEM,
+            _NOW,
+        ),
+    ),
+    "deliver": Command(
+        "delivering", "Run one pass: collect replies, then bring each channel up to date.", (_NOW,)
+    ),
+    "serve": Command("delivering", "Run a pass whenever one is due, until stopped.", ()),
+    "deliveries": Command(
+        "deliveries",
+        "List what was sent, held or failed, and why.",
+        (_ITEM, _arg("--json", "print JSON", action="store_true"), _NOW),
+    ),
+    "init": Command(
+        "setup",
+        "Write a config for these channels, and send each a test message.",
+        (
+            _arg("urls", "default: a new, unguessable ntfy topic", "URL", nargs="*"),
+            _arg("--budget", "each layer's budget, for life; default: 64", "N", type=int),
+            _LANG,
+        ),
+    ),
+    "demo": Command(
+        "demo",
+        "Play a short story in a scratch home, with no server or account.",
+        (
+            _arg("--to", "deliver to this channel URL, such as a phone's", "URL"),
+            _arg("--wait", "how long to wait for a reply there", "SECONDS", type=float, default=90),
+            _LANG,
+        ),
+    ),
+}
+
+
+def _formatter(prog: str) -> HelpFormatter:
+    return HelpFormatter(prog, width=96)  # asking the terminal would import shutil, every time
+
+
+def build_parser(only: str | None = None) -> ArgumentParser:
+    """With `only` a command's name, the others are left out, which is quicker."""
+    parser = ArgumentParser(
+        "fold",
+        description="Agents commit to one state; your phone rings only when it must.",
+        formatter_class=_formatter,
+    )
+    parser.add_argument("--version", action="version", version=f"fold-gateway {__version__}")
+    _add_home(parser)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name in [only] if only in COMMANDS else COMMANDS:
+        summary = COMMANDS[name].summary
+        sub = commands.add_parser(
+            name, help=summary, description=summary, formatter_class=_formatter, allow_abbrev=False
+        )
+        for argument, how in COMMANDS[name].arguments:
+            sub.add_argument(argument, **how)
+        _add_home(sub)
+    return parser
+
+
+def _add_home(parser: ArgumentParser) -> None:
+    text = "default: FOLD_HOME, else the platform's data folder"
+    parser.add_argument("--home", metavar="DIR", default=SUPPRESS, help=text)

@@ -1,0 +1,60 @@
+"""`commit`, `annotate` and `append`. Agents run these all day, so they import little."""
+
+from argparse import Namespace
+
+from fold.gateway.cli.jsonfile import read_json
+from fold.gateway.cli.output import print_json, warn
+from fold.gateway.home import Home
+from fold.gateway.store.index import Index
+from fold.gateway.store.journal import Journal
+from fold.gateway.wake import gateway_running
+from fold.kernel.errors import Json
+from fold.kernel.model import URGENT_WEIGHTS, Item
+from fold.kernel.requests import annotate_request, commit_request
+
+
+def run_commit(home: Home, args: Namespace) -> int:
+    journal = Journal(home, warn)
+    request = commit_request(read_json(args.file), args.actor)
+    receipt = journal.write(request, home.moment(args.now))
+    status = print_json(receipt)
+    fresh = receipt.get("events_appended") and receipt["changes"]
+    if fresh and home.config.exists() and not gateway_running(home):
+        _warn_if_urgent(journal, receipt)
+    return status
+
+
+def run_annotate(home: Home, args: Namespace) -> int:
+    from fold.gateway.delivery.ledger import Ledger
+    from fold.gateway.replies.seen import version_seen
+
+    journal, shown = Journal(home, warn), Ledger(home, warn).shown
+
+    def seen(index: Index) -> Item:
+        item = index.now.find(args.item)
+        return version_seen(index, item, shown(item.id), None)
+
+    return _annotate(journal, args, journal.read(seen))
+
+
+def run_append(home: Home, args: Namespace) -> int:
+    return _annotate(Journal(home, warn), args, None)
+
+
+def _annotate(journal: Journal, args: Namespace, seen: Item | None) -> int:
+    from fold.gateway.store.api import new_batch_id
+
+    batch_id = new_batch_id() if args.batch_id is None else args.batch_id
+    request = annotate_request(batch_id, seen and seen.id, args.text, seen=seen)
+    return print_json(journal.write(request, journal.home.moment(args.now)))
+
+
+def _warn_if_urgent(journal: Journal, receipt: Json) -> None:
+    changed = [change["item"] for change in receipt["changes"]]
+    items = journal.read(lambda index: [index.now.item(item_id) for item_id in changed])
+    urgent = [i.id for i in items if i and i.active and i.needs_you and i.weight in URGENT_WEIGHTS]
+    if urgent:
+        warn(
+            f"{urgent[0]!r} is saved and urgent, but no gateway is running, so nothing rings yet. "
+            "Start `fold serve`, or run `fold deliver`."
+        )

@@ -1,0 +1,76 @@
+"""The whole config, checked: each fault is named with its place before anything is done."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, ValidationError
+
+from fold.channels.options import first_fault
+from fold.gateway import plugins
+from fold.gateway.config.reader import Preferences, preferences
+from fold.gateway.config.schema import ChannelTable, ConfigFile, QuietTable, RouteTable
+from fold.gateway.config.source import bad_config, expand
+from fold.kernel.errors import Json
+
+DEFAULT_ROUTES: tuple[Json, ...] = (
+    {"send": "alert", "remind": "1h"},
+    {"send": "brief", "at": ["08:00", "12:30", "18:00"]},
+)
+_TABLES: dict[str, type[BaseModel]] = {
+    "channels": ChannelTable,
+    "routes": RouteTable,
+    "quiet": QuietTable,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    reader: Preferences
+    file: ConfigFile = field(repr=False)
+    routes: tuple[RouteTable, ...]
+    secrets: frozenset[str] = field(repr=False)  # whatever came from the environment
+
+
+def check_config(source: Json, secrets_of: Collection[str] | None = None) -> Config:
+    """With `secrets_of`, only those channels need their variables, and can be opened."""
+    renderers, secrets = plugins.names(plugins.RENDERERS), set[str]()
+    filled = {
+        key: expand(value, key, set()) if key != "channels" else value
+        for key, value in source.items()
+        if key not in renderers
+    }
+    if isinstance(tables := filled.get("channels"), dict):
+        filled["channels"] = {
+            name: expand(table, f"channels.{name}", secrets)
+            if secrets_of is None or name in secrets_of or not isinstance(table, dict)
+            else {"url": ""}
+            for name, table in tables.items()
+        }
+    if isinstance(filled.get("routes"), dict):
+        raise bad_config("routes", "is a list of tables; head each one with [[routes]].")
+    try:
+        file = ConfigFile.model_validate(filled)
+    except ValidationError as error:
+        place, _ = first_fault(error, ())
+        top = re.split(r"[.\[]", place)[0]
+        model = _TABLES.get(top, ConfigFile) if top != place else ConfigFile
+        known = [spec.alias or name for name, spec in model.model_fields.items()]
+        known += renderers if model is ConfigFile else []
+        raise bad_config(*first_fault(error, known)) from None
+
+    for name in file.channels:
+        if not re.fullmatch(r"[\w-]{1,40}", name):
+            raise bad_config(f"channels.{name!r}", "should be named with letters, digits, - or _.")
+    for index, route in enumerate(file.routes):
+        if route.to not in file.channels:
+            known = list(file.channels)
+            problem = plugins.unknown("channel", route.to, known) if known else "has no channel."
+            raise bad_config(f"routes[{index}].to", problem)
+        if route.send not in ("alert", *renderers):
+            problem = plugins.unknown("renderer", route.send, ["alert", *renderers])
+            raise bad_config(f"routes[{index}].send", problem)
+    routes = file.routes or tuple(
+        RouteTable(to=name, **route) for name in file.channels for route in DEFAULT_ROUTES
+    )
+    return Config(preferences(source), file, routes, frozenset(secrets))

@@ -1,0 +1,157 @@
+"""Every key of `fold.toml`, and the forms that its value may take."""
+
+import re
+from datetime import UTC, datetime, time, timedelta
+from typing import Annotated, Literal, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from fold.channels.options import Options
+from fold.gateway.delivery.policy import AlertRule
+from fold.kernel.model import KINDS, URGENT_WEIGHTS, WEIGHTS
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def duration(value: object) -> timedelta:
+    text = value.replace(" ", "").lower() if isinstance(value, str) else ""
+    parts = re.findall(r"(\d{1,4})([smhd])", text)
+    if not parts or "".join(count + unit for count, unit in parts) != text:
+        raise ValueError('should be a length of time, such as "30m", "1h" or "1d 12h".')
+    return timedelta(seconds=sum(int(count) * _SECONDS[unit] for count, unit in parts))
+
+
+def _time_of_day(value: object) -> time:
+    if isinstance(value, time):
+        return value
+    match = re.fullmatch(r"([01]?\d|2[0-3])[:：]([0-5]\d)(?::00)?", str(value).strip())
+    if not match:
+        raise ValueError(f'has {value!r}; write a 24-hour time, such as "08:00" or "22:30".')
+    return time(int(match[1]), int(match[2]))
+
+
+def _cron(value: object) -> str:
+    if isinstance(value, str) and len(value.split()) == 5:
+        try:
+            next(CronSim(value, datetime(2000, 1, 1, tzinfo=UTC)))
+        except (CronSimError, StopIteration) as error:
+            problem = str(error).lower() or "it never comes"
+            raise ValueError(f"has a bad cron expression, {value!r}: {problem}.") from None
+        return value
+    clock = _time_of_day(value)
+    return f"{clock.minute} {clock.hour} * * *"
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _among(allowed: tuple[str, ...]) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in allowed:
+            raise ValueError(f"is {value!r}; choose from {', '.join(allowed)}.")
+        return value
+
+    return AfterValidator(check)
+
+
+def _web_address(value: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", value):
+        raise ValueError('should be an address with no login, such as "https://example.org/path".')
+    return value.rstrip("/")
+
+
+def _listen_address(value: str) -> str:
+    host, _, port = value.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError('should be a host and a port, such as "127.0.0.1:8788".')
+    return value
+
+
+Duration = Annotated[timedelta, BeforeValidator(duration)]
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Weights = Annotated[tuple[Annotated[str, _among(WEIGHTS)], ...], BeforeValidator(_listed)]
+Kinds = Annotated[tuple[Annotated[str, _among(KINDS)], ...], BeforeValidator(_listed)]
+Crons = Annotated[tuple[Annotated[str, BeforeValidator(_cron)], ...], BeforeValidator(_listed)]
+
+
+class ChannelTable(Options):
+    """`[channels.NAME]`. The channel itself reads any other key."""
+
+    model_config = ConfigDict(extra="allow")
+
+    url: str = Field(description="Where to send. The scheme picks the channel.")
+    api_base: WebAddress | None = Field(default=None, description="Another host, or a sub-path.")
+    updates: bool = Field(default=True, description="`false` sends no silent updates.")
+
+
+class RouteTable(Options):
+    """`[[routes]]`."""
+
+    to: str = Field(description="The channel's name.")
+    send: str = Field(description="`alert`, or a renderer's name.")
+    kinds: Kinds = Field(default=("needs-you",), description="Alerts: the kinds that ring.")
+    weights: Weights = Field(default=URGENT_WEIGHTS, description="Alerts: the weights that ring.")
+    remind: Duration | None = Field(
+        default=None, description="Alerts: ring this long before `due_at`."
+    )
+    at: Crons = Field(default=(), description="Renderers: times of day, or cron expressions.")
+    on: Literal["change"] | None = Field(
+        default=None, description="Renderers: `change` keeps it current."
+    )
+    budget: int | None = Field(
+        default=None, gt=0, description="Renderers: lines, seconds or tokens."
+    )
+
+    @property
+    def rule(self) -> AlertRule:
+        return AlertRule(self.kinds, self.weights, self.remind)
+
+    @model_validator(mode="after")
+    def _keys_fit_the_route(self) -> Self:
+        alert = self.send == "alert"
+        foreign = {"at", "on", "budget"} if alert else {"kinds", "weights", "remind"}
+        if stray := sorted(foreign & self.model_fields_set):
+            raise ValueError(f"sends {self.send!r}, which takes no {stray[0]!r}; remove that key.")
+        if not alert and bool(self.at) == bool(self.on):
+            raise ValueError('needs one of at = ["08:00"] and on = "change".')
+        if not (self.kinds and self.weights):
+            raise ValueError("has an empty kinds or weights, so it would never ring.")
+        return self
+
+
+class QuietTable(Options):
+    """`[quiet]`."""
+
+    start: TimeOfDay = Field(alias="from", description="Rings wait from this time of day.")
+    until: TimeOfDay = Field(description="What still matters rings at this time.")
+    but: Weights = Field(
+        default=(), alias="except", description="The weights that ring all the same."
+    )
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.start == self.until:
+            raise ValueError("begins and ends at the same time; change one, or remove the table.")
+        return self
+
+
+class ConfigFile(Options):
+    """The top level. A table named after a renderer holds that renderer's options."""
+
+    version: Literal[1] = Field(default=1, description="The format of this file.")
+    lang: str | None = Field(default=None, description="`en` or `zh`; else from the locale.")
+    timezone: str | None = Field(default=None, description="An IANA name; else the system's.")
+    listen: Annotated[str, AfterValidator(_listen_address)] = Field(
+        default="127.0.0.1:8788", description="Where `fold serve` takes HTTP requests."
+    )
+    public_url: WebAddress | None = Field(
+        default=None, description="Where a phone or a provider reaches `listen`."
+    )
+    channels: dict[str, ChannelTable] = Field(default={}, description="One table for each channel.")
+    routes: tuple[RouteTable, ...] = Field(
+        default=(), description="What goes to which channel, and when."
+    )
+    quiet: QuietTable | None = Field(default=None, description="Quiet hours; none by default.")

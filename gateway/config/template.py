@@ -1,0 +1,58 @@
+"""The text of a first `fold.toml`, and of each channel added to one."""
+
+import json
+from collections.abc import Mapping
+
+from fold.channels.api import Guide
+from fold.gateway.config.load import DEFAULT_ROUTES
+from fold.gateway.config.reader import Preferences
+
+_TOP = """\
+# Fold's config. Any text may hold ${{NAME}}, which is read from the environment.
+version = 1
+lang = {lang}  # "en" or "zh"
+{zone}
+
+# With no routes, each channel gets these two:
+#
+# [[routes]]
+# to = "phone"
+# send = "alert"                   # one live notification for each thing that needs you
+# kinds = ["needs-you"]
+# weights = ["critical", "high"]
+# remind = "1h"                    # ring again this long before it is due
+#
+# [[routes]]
+# to = "phone"
+# send = "brief"                   # or any other renderer
+# at = ["08:00", "12:30", "18:00"] # or a cron expression; or on = "change"
+
+# [quiet]                          # rings wait for the morning
+# from = "22:30"
+# until = "07:00"
+# except = ["critical"]
+"""
+
+
+def first_config(reader: Preferences) -> str:
+    name = getattr(reader.zone, "key", None)
+    unnamed = '# timezone = "Asia/Shanghai"  # default: the system\'s'
+    zone = f"timezone = {_toml(name)}" if name and name != "local" else unnamed
+    return _TOP.format(lang=_toml(reader.lang), zone=zone)
+
+
+def channel_table(name: str, url: str, guide: Guide, *, with_routes: bool) -> str:
+    rows = ["", f"[channels.{name}]", *_rows({"url": url, **guide.options})]
+    rows += (f"# {hint}" for hint in guide.hints)
+    for route in DEFAULT_ROUTES if with_routes else ():
+        rows += ["", "[[routes]]", *_rows({"to": name, **route})]
+    return "\n".join(rows) + "\n"
+
+
+def _rows(values: Mapping[str, object]) -> list[str]:
+    return [f"{key} = {_toml(value)}" for key, value in values.items()]
+
+
+def _toml(value: object) -> str:
+    """JSON's strings and arrays are TOML's too."""
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Making each channel show the state: the plan, the ledger and the pass."""

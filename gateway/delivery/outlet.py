@@ -1,0 +1,100 @@
+"""A configured channel, with its policy, and guards around the plugin's calls."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+from fold.channels.api import Channel, Clears, Failed, Inbox, Message, Receives, Sent, Settings
+from fold.gateway import plugins
+from fold.gateway.config.load import Config
+from fold.gateway.delivery.policy import Feed, Policy, QuietHours
+from fold.kernel.document import inert
+
+_SHORTEST_SECRET = 6  # blanking anything shorter would blank ordinary words
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Outlet:
+    name: str
+    channel: Channel
+    policy: Policy
+    settings: Settings
+    secrets: tuple[str, ...]
+
+    @property
+    def hears(self) -> bool:
+        """Whether the person can answer where they read."""
+        return isinstance(self.channel, Receives)
+
+    def send(self, message: Message, key: str) -> Sent | Failed:
+        return self._guarded(lambda: self.channel.send(message, key=key))
+
+    def clear(self, message: Message, key: str) -> Sent | Failed:
+        channel = self.channel
+        assert isinstance(channel, Clears)  # the plan clears nothing on any other
+        return self._guarded(lambda: channel.clear(message, key=key))
+
+    def receive(self, cursor: str | None, *, wait: bool) -> Iterator[Inbox | Failed]:
+        if not isinstance(self.channel, Receives):
+            return
+        try:
+            for result in self.channel.receive(cursor, wait=wait):
+                yield self.masked(result) if isinstance(result, Failed) else result
+        except Exception as error:
+            yield self.crashed(error)
+
+    def mask(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "***")
+        return inert(text)
+
+    def masked(self, failure: Failed) -> Failed:
+        return replace(failure, detail=self.mask(failure.detail))
+
+    def crashed(self, error: Exception) -> Failed:
+        """A bug in one plugin is one failed delivery, not the end of the pass."""
+        detail = f"A plugin raised {type(error).__name__}: {error}"
+        return self.masked(Failed("plugin_error", detail, unknown=True))
+
+    def _guarded(self, call: Callable[[], Sent | Failed]) -> Sent | Failed:
+        try:
+            outcome = call()
+        except Exception as error:
+            return self.crashed(error)
+        return self.masked(outcome) if isinstance(outcome, Failed) else outcome
+
+
+def open_outlet(config: Config, name: str) -> Outlet:
+    table = config.file.channels[name]
+    settings = Settings(name, table.url.strip(), table.api_base, table.model_extra or {})
+    scheme, found, _ = settings.url.partition("://")
+    if not found:
+        raise settings.error("url", "should look like ntfys://HOST/TOPIC or console://.")
+    make = plugins.load(plugins.CHANNELS, scheme.lower())
+    if make is None:
+        known = plugins.names(plugins.CHANNELS)
+        raise settings.error("url", plugins.unknown("channel", scheme[:20], known))
+    channel: Channel = make(settings)
+    plain = {s for s in (*config.secrets, *channel.secrets) if len(s) >= _SHORTEST_SECRET}
+    secrets = sorted(plain | {quote(s, safe="") for s in plain}, key=len, reverse=True)
+    return Outlet(name, channel, _policy(config, name, channel), settings, tuple(secrets))
+
+
+def _policy(config: Config, name: str, channel: Channel) -> Policy:
+    routes = [route for route in config.routes if route.to == name]
+    feeds: dict[str, Feed] = {}
+    for feed in (Feed(r.send, r.at, r.budget) for r in routes if r.send != "alert"):
+        earlier = feeds[feed.subject].crons if feed.subject in feeds else ()
+        feeds[feed.subject] = replace(feed, crons=earlier + feed.crons)
+    quiet = config.file.quiet
+    return Policy(
+        name,
+        tuple(route.rule for route in routes if route.send == "alert"),
+        tuple(feeds.values()),
+        QuietHours(quiet.start, quiet.until, quiet.but) if quiet else None,
+        config.reader.zone,
+        updates=channel.limits.edits and config.file.channels[name].updates,
+        clears=isinstance(channel, Clears),
+        repeat_safe=channel.limits.repeat_safe,
+        update_every=channel.limits.update_every,
+    )

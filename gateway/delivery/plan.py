@@ -1,0 +1,82 @@
+"""The plan: what one channel should show, less what it does show. A pure function."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from fold.gateway.delivery.alerts import plan_alerts
+from fold.gateway.delivery.feeds import GRACE, plan_current, plan_scheduled
+from fold.gateway.delivery.ledger import Ask
+from fold.gateway.delivery.memory import Action, Fed, Memory, digest
+from fold.gateway.delivery.policy import Policy
+from fold.kernel.snapshot import Snapshot
+
+UPDATE_BURST = 4  # silent updates that may go out ahead of the channel's pace
+# Where a repeat would show twice: how many attempts with an unknown outcome are made.
+_UNKNOWN_ATTEMPTS = {"ring": 2, "send": 1}
+_ORDER = ("ring", "clear", "update", "send")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    actions: tuple[Action, ...]
+    look_again: datetime | None
+
+
+def plan(
+    snapshot: Snapshot, memory: Memory, policy: Policy, now: datetime, asks: Sequence[Ask] = ()
+) -> Plan:
+    wanted, times = plan_alerts(snapshot, memory, policy, now)
+    wanted += _answers(asks, policy, now)
+    for feed in policy.feeds:
+        fed = memory.feeds.get(feed.subject, Fed())
+        if feed.crons:
+            due, coming = plan_scheduled(snapshot, feed, fed, policy, now)
+            wanted, times = wanted + due, times + coming
+        else:
+            wanted += plan_current(snapshot, feed, fed, policy)
+    wanted.sort(key=lambda action: _ORDER.index(action.verb))
+    actions = tuple(_gated(action, memory, policy, now) for action in wanted)
+    times += [action.until for action in actions if action.until]
+    return Plan(actions, min(times, default=None))
+
+
+def _answers(asks: Sequence[Ask], policy: Policy, now: datetime) -> Iterator[Action]:
+    """All confirmations make one message, and a thing asked for twice is sent once."""
+    groups: dict[tuple[str, str | None], list[Ask]] = {}
+    for ask in asks:
+        groups.setdefault((ask.kind, None if ask.kind == "saved" else ask.item), []).append(ask)
+    for (kind, item), group in groups.items():
+        yield Action(
+            "send",
+            "confirmation" if kind == "saved" else "asked",
+            f"ask:{kind}:{item or ''}",
+            "confirmation" if kind == "saved" else kind,
+            digest(policy.name, [ask.id for ask in group]),
+            tuple(dict.fromkeys(ask.item for ask in group if ask.item)),
+            asks=tuple(group),
+            held="too_late" if now - group[-1].at > GRACE else None,
+        )
+
+
+def _gated(action: Action, memory: Memory, policy: Policy, now: datetime) -> Action:
+    """The action, held if the channel's recent past says that it must wait."""
+    if action.held:
+        return action
+    retry = memory.retries.get(action.subject)
+    # A ring stays the same ring while its text moves on; any other new key is a new message.
+    same = retry is not None and (action.verb == "ring" or action.key == retry.key)
+    if retry and same:
+        action = replace(action, key=retry.key)
+        most = _UNKNOWN_ATTEMPTS.get(action.verb)
+        if most and not policy.repeat_safe and retry.unknowns >= most:
+            return replace(action, held="maybe_sent")
+    if memory.pause and (until := memory.pause.ends(now)):
+        return replace(action, held="rate_limited", until=until)
+    if retry and (same or action.verb == "update") and (until := retry.wait.ends(now)):
+        return replace(action, held="backing_off", until=until)
+    if action.verb == "update" and memory.debt and (paid := memory.debt.ends(now)):
+        until = paid - (UPDATE_BURST - 1) * policy.update_every
+        if until > now:
+            return replace(action, held="paced", until=until)
+    return action

@@ -1,0 +1,62 @@
+"""What the config and a channel's abilities ask of that channel's plan."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta, tzinfo
+
+from fold.kernel.model import URGENT_WEIGHTS, Item
+
+
+@dataclass(frozen=True, slots=True)
+class AlertRule:
+    kinds: tuple[str, ...] = ("needs-you",)
+    weights: tuple[str, ...] = URGENT_WEIGHTS
+    remind: timedelta | None = None
+
+    def admits(self, item: Item) -> bool:
+        return item.kind in self.kinds and item.weight in self.weights
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    """A rendering that goes out on a schedule or, with no `crons`, is kept current."""
+
+    send: str
+    crons: tuple[str, ...] = ()
+    budget: int | None = None
+
+    @property
+    def subject(self) -> str:
+        """Leaves the times out, so that editing them does not send a slot again."""
+        return f"{'at' if self.crons else 'on'}:{self.send}:{self.budget or ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class QuietHours:
+    start: time
+    until: time
+    but: tuple[str, ...] = ()
+
+    def ends(self, now: datetime, zone: tzinfo) -> datetime | None:
+        """When the quiet that `now` falls in ends; None outside quiet hours."""
+        local = now.astimezone(zone)
+        after_start, before_end = local.time() >= self.start, local.time() < self.until
+        overnight = self.start > self.until
+        if not (after_start or before_end if overnight else after_start and before_end):
+            return None
+        day = local.date() + timedelta(days=0 if before_end else 1)
+        # On the night that clocks go back, the end may be the second time of that name.
+        both = (datetime.combine(day, self.until.replace(fold=n), zone) for n in (0, 1))
+        return min((end for end in (t.astimezone(UTC) for t in both) if end > now), default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    name: str = ""  # the log's id and the channel's name: what makes its keys its own
+    alerts: tuple[AlertRule, ...] = ()
+    feeds: tuple[Feed, ...] = ()
+    quiet: QuietHours | None = None
+    zone: tzinfo = UTC
+    updates: bool = True
+    clears: bool = True
+    repeat_safe: bool = True
+    update_every: timedelta = timedelta(seconds=10)

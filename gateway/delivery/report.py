@@ -1,0 +1,39 @@
+"""Deliveries as JSON, and as lines for a person."""
+
+from datetime import tzinfo
+
+from fold.gateway.delivery.ledger import Delivery
+from fold.gateway.delivery.reasons import REASONS
+from fold.kernel.document import inert
+from fold.kernel.errors import Json
+
+_LISTED = 4  # items named on one line
+
+
+def delivery_json(entry: Delivery) -> Json:
+    return {
+        "at": entry.at.isoformat(),
+        "channel": entry.channel,
+        "send": entry.send,
+        "action": entry.action,
+        "status": entry.status,
+        "items": list(entry.items),
+        "code": entry.code,
+        "reason": REASONS.get(entry.code, entry.code),
+        "error": entry.error,
+        "detail": entry.detail,
+        "event_seq": entry.event_seq,
+        "message_id": entry.message_id,
+    }
+
+
+def delivery_line(entry: Delivery) -> str:
+    items = ", ".join(entry.items[:_LISTED])
+    items += f" +{len(entry.items) - _LISTED}" if len(entry.items) > _LISTED else ""
+    what = f"{entry.action} {entry.send}" + (f" ({items})" if items else "")
+    why = f"{REASONS.get(entry.code, entry.code)}. {entry.detail}".strip()
+    return inert(f"{entry.channel}: {entry.status:<8} {what}: {why}")
+
+
+def dated_line(entry: Delivery, zone: tzinfo) -> str:
+    return f"{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S} {delivery_line(entry)}"

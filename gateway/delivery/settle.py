@@ -1,0 +1,118 @@
+"""How a plan, an attempt and its outcome each change a channel's memory. Pure functions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from fold.channels.api import Failed, Sent
+from fold.gateway.delivery.memory import Action, Memory, Posted, Retry, Stray, Wait
+from fold.gateway.delivery.plan import Plan
+from fold.gateway.delivery.policy import Policy
+
+V = TypeVar("V")
+
+FIRST_RETRY = timedelta(seconds=5)
+SLOWEST_RETRY = timedelta(minutes=5)
+# A refusal, such as a revoked token, is still tried now and then: the provider's side may mend.
+HOPELESS_RETRY = timedelta(hours=1)
+
+
+def tidied(memory: Memory, plan: Plan, policy: Policy) -> Memory:
+    """Forget the retries and holds of what is no longer wanted."""
+    wanted = {action.subject for action in plan.actions}
+    strays = dict(memory.strays)
+    for subject, retry in memory.retries.items():
+        if subject not in wanted and retry.verb == "ring" and retry.unknowns:
+            # It may have arrived, and must not outstay its cause.
+            strays[retry.key] = Stray(Posted(retry.key), subject.removeprefix("ring:"), "resolved")
+    feeds = {feed.subject for feed in policy.feeds}
+    return replace(
+        memory,
+        strays=strays,
+        feeds={subject: fed for subject, fed in memory.feeds.items() if subject in feeds},
+        retries={subject: r for subject, r in memory.retries.items() if subject in wanted},
+        holds={subject: why for subject, why in memory.holds.items() if subject in wanted},
+    )
+
+
+def reconfigured(memory: Memory, settings: str) -> Memory:
+    """New settings may be the cure, so nothing waits any longer."""
+    retries = {
+        subject: replace(retry, wait=Wait(retry.wait.since, timedelta(0)))
+        for subject, retry in memory.retries.items()
+    }
+    return replace(memory, settings=settings, retries=retries, pause=None)
+
+
+def begun(memory: Memory, action: Action, now: datetime) -> Memory:
+    """What must be on disk before the attempt: a crash in it is then an unknown outcome."""
+    last = memory.retries.get(action.subject)
+    attempts = last.attempts + 1 if last else 1
+    unknowns = (last.unknowns if last and last.key == action.key else 0) + 1
+    retry = Retry(action.verb, action.key, attempts, Wait(now, timedelta(0)), unknowns)
+    memory = replace(memory, retries={**memory.retries, action.subject: retry})
+    if action.verb == "clear":
+        return _strayed(memory, action)
+    if action.verb == "update" and action.alert:  # whichever text it ends up with, it is unsure
+        head = action.alert.head.id
+        unsure = replace(memory.alerts[head], content="")
+        return replace(memory, alerts={**memory.alerts, head: unsure})
+    return memory
+
+
+def failed(memory: Memory, action: Action, failure: Failed, now: datetime) -> Memory:
+    retry = memory.retries[action.subject]
+    length = min(FIRST_RETRY * 2 ** min(retry.attempts - 1, 10), SLOWEST_RETRY)
+    if failure.retry_after is None:
+        length = HOPELESS_RETRY
+    elif failure.retry_after:
+        length = max(length, failure.retry_after)
+        memory = replace(memory, pause=Wait(now, failure.retry_after))
+    unknowns = retry.unknowns - (not failure.unknown)
+    retry = replace(retry, wait=Wait(now, length), unknowns=unknowns)
+    return replace(memory, retries={**memory.retries, action.subject: retry})
+
+
+def done(
+    memory: Memory, action: Action, sent: Sent | None, policy: Policy, now: datetime
+) -> Memory:
+    """The action was carried out or, with no `sent`, passed over for good."""
+    memory = replace(
+        memory,
+        retries=_without(memory.retries, action.subject),
+        holds=_without(memory.holds, action.subject),
+    )
+    before = action.posted or Posted(action.key)
+    posted = replace(before, message_id=(sent and sent.message_id) or before.message_id)
+    if action.verb == "clear":
+        memory = _strayed(memory, action)
+        return replace(memory, strays=_without(memory.strays, posted.slot))
+    if sent and action.verb == "update":
+        owed = (memory.debt and memory.debt.ends(now)) or now
+        memory = replace(memory, debt=Wait(now, owed - now + policy.update_every))
+    if action.alert and action.showing:
+        head = action.alert.head.id
+        strays = _without(memory.strays, posted.slot)
+        if (old := memory.alerts.get(head)) and old.posted.slot != posted.slot and policy.clears:
+            strays[old.posted.slot] = Stray(old.posted, head, "replaced")
+        showing = replace(action.showing, posted=posted)
+        return replace(memory, alerts={**memory.alerts, head: showing}, strays=strays)
+    if action.fed:
+        fed = replace(action.fed, posted=action.fed.posted and posted)
+        return replace(memory, feeds={**memory.feeds, action.subject: fed})
+    return memory
+
+
+def _strayed(memory: Memory, action: Action) -> Memory:
+    """From its first clear on, an alert is no longer counted as on show."""
+    head = action.items[0]
+    showing = memory.alerts.get(head)
+    if showing is None or showing.posted != action.posted:
+        return memory
+    strays = {**memory.strays, showing.posted.slot: Stray(showing.posted, head, action.code)}
+    return replace(memory, alerts=_without(memory.alerts, head), strays=strays)
+
+
+def _without(mapping: Mapping[str, V], key: str) -> dict[str, V]:
+    return {name: value for name, value in mapping.items() if name != key}

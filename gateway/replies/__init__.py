@@ -1,0 +1,1 @@
+"""What the person sends back, and what it becomes."""

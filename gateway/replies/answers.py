@@ -1,0 +1,50 @@
+"""The gateway's own short messages: confirmations, help, history and the test."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from fold.gateway.delivery.ledger import Ask
+from fold.gateway.store.index import Index
+from fold.gateway.store.journal import Journal
+from fold.kernel.document import Block, Document, line
+from fold.kernel.errors import Json
+from fold.kernel.model import Item
+from fold.renderers.details import history
+from fold.renderers.words import Words
+
+_CONFIRMED = 5  # replies that one confirmation repeats
+_HISTORY = 15  # items
+_LOOK_BACK = 300  # records
+
+
+def answer_document(
+    kind: str, asks: Sequence[Ask], journal: Journal, words: Words, now: datetime
+) -> Document:
+    if kind == "history":
+        return history(journal.read(_recent_changes), words.lang, now)
+    if kind == "confirmation":
+        title, lines = words("replies.saved_title", n=len(asks)), [ask.text for ask in asks]
+        if (earlier := len(lines) - _CONFIRMED) > 0:
+            lines = [words("replies.saved_earlier", n=earlier), *lines[earlier:]]
+    elif kind == "help":
+        title = words("replies.help_title")
+        lines = [words(f"replies.help_{name}") for name in ("answer", "details", "brief", "other")]
+    else:
+        title = words(f"replies.{kind}_title")
+        lines = [words(f"replies.{kind}", text=asks[-1].text if asks else "")]
+    return Document(title, tuple(Block((line(text),)) for text in lines))
+
+
+def _recent_changes(index: Index) -> list[tuple[Json, Json, Item]]:
+    """The last change of each item that changed lately, newest first."""
+    found: dict[str, tuple[Json, Json, Item]] = {}
+    for record in reversed(index.after(max(0, index.now.head.event_seq - _LOOK_BACK))):
+        for change in record.get("changes", ()):
+            if change["item"] in found or change["fields"] == ["children"]:
+                continue
+            state = index.at(record["event_seq"])
+            if state and (item := state.item(change["item"])):
+                found[item.id] = (record, change, item)
+            if len(found) == _HISTORY:
+                return list(found.values())
+    return list(found.values())

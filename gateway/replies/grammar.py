@@ -1,0 +1,100 @@
+"""What a typed message could mean, from its text alone."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_COMMANDS = {
+    **dict.fromkeys(("history", "历史", "歷史"), "history"),
+    **dict.fromkeys(("brief", "简报", "簡報"), "brief"),
+    **dict.fromkeys(("help", "帮助", "幫助", "/start"), "help"),
+}
+_ORDINALS = (
+    ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"),
+    tuple("一二三四五六七八九十"),
+)
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9}){0,31}"
+_DETAILS = re.compile(rf"(?P<verb>/?details?|详情|詳情)? ?:? ?(?P<hash># ?)?(?P<number>{_NUMBER})?")
+_ORDINAL = re.compile(
+    r"(?:详细|詳細)[说說讲]? ?第 ?(\w+?) ?[件项条个]事?"
+    r"|(?:tell me )?more (?:on|about) the (\w+)(?: one| item)?"
+)
+_MARK = r"[:.,、。)]"
+_HASHED = re.compile(rf"\s*# ?({_NUMBER})(?![0-9a-z])\s*(?:{_MARK}|[-–—](?=\s))?\s*")
+# A mark with a digit straight after it is part of a time or an amount: 3:30, 3,000.
+_BARE = re.compile(rf"\s*({_NUMBER})(?:\s*{_MARK}(?![0-9])\s*|\s+[-–—]\s+(?![0-9])|(\s+))")
+_QUANTITY = re.compile(
+    r"[0-9%$€£¥°/*×+=~:–—-]|[点點时時分秒天日号號周週月年岁块塊元毛角万萬千百亿个個位次件张份倍楼米斤到至]"
+    r"|小时|小時|刻|公里|公斤|美元|欧元|英镑|港币|星期"
+    r"|(?:[ap]\.? ?m|o['’]?clock|(?:sec|second|min|minute|hr|hour|day|night|week|month|year"
+    r"|time|dollar|buck|euro|pound|cent|mile|item|thousand|million|hundred|degree)s?"
+    r"|[hkmx]|km|kg|[mgt]b|percent|people|usd|eur|gbp|cny|rmb|yuan|quid|grand|of|out of"
+    r"|(?:to|or|and) [0-9]+|in the (?:morning|afternoon|evening)|jan(?:uary)?|feb(?:ruary)?"
+    r"|mar(?:ch)?|apr(?:il)?|may(?! (?:i|we|be)\b)|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
+)
+_LONGEST_PREFIX = 400  # characters that are searched for a number, an id or a title
+
+
+@dataclass(frozen=True, slots=True)
+class Numbered:
+    number: str
+    sure: bool  # it has a `#` or a verb, so it cannot be a mere number
+    text: str  # what follows, as written; empty asks for details
+
+
+def fold_text(text: str) -> str:
+    """The same for any width and case."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def command(text: str) -> str | None:
+    word = _whole(text)
+    return _COMMANDS.get(word) or _COMMANDS.get(word.removeprefix("/"))
+
+
+def asks_details(text: str) -> bool:
+    """`details` with no number, which can only mean a quoted item."""
+    match = _DETAILS.fullmatch(_whole(text))
+    return bool(match and match["verb"] and not match["number"])
+
+
+def ordinal(text: str) -> int | None:
+    """1 for "more on the first" and for 详细说第一件."""
+    match = _ORDINAL.fullmatch(_whole(text))
+    word = (match[1] or match[2]) if match else ""
+    if digits := re.fullmatch(r"([1-9][0-9]?)(?:st|nd|rd|th)?", word):
+        return int(digits[1])
+    return next((names.index(word) + 1 for names in _ORDINALS if word in names), None)
+
+
+def numbered(text: str) -> Numbered | None:
+    whole = _DETAILS.fullmatch(_whole(text))
+    if whole and whole["number"]:
+        return Numbered(whole["number"], bool(whole["verb"] or whole["hash"]), "")
+    start = _narrowed(text[:_LONGEST_PREFIX])
+    if match := _HASHED.match(start):
+        return Numbered(match[1], True, text[match.end() :].strip())
+    match = _BARE.match(start)
+    if match is None or (match[2] and _QUANTITY.match(start, match.end())):
+        return None
+    return Numbered(match[1], False, text[match.end() :].strip())
+
+
+def named(text: str) -> Iterator[tuple[str, str]]:
+    """Each way to read `name: text`, longest name first, since a title may hold a colon."""
+    start = _narrowed(text[:_LONGEST_PREFIX])
+    for colon in reversed([match.start() for match in re.finditer(":", start)]):
+        if rest := text[colon + 1 :].strip():
+            yield fold_text(text[:colon]), rest
+
+
+def _whole(text: str) -> str:
+    return fold_text(text[:_LONGEST_PREFIX]).rstrip(".!?。 ") if len(text) < _LONGEST_PREFIX else ""
+
+
+def _narrowed(text: str) -> str:
+    """Narrow and lower case, one character for one, so that a position holds in the original."""
+    forms = (unicodedata.normalize("NFKC", character).lower() for character in text)
+    return "".join(form if len(form) == 1 else was for form, was in zip(forms, text, strict=True))

@@ -1,0 +1,182 @@
+"""Taking replies in: each reaches the log exactly once, and only then does the cursor move."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from hashlib import sha256
+
+from fold.channels.api import Failed, Inbox, Incoming
+from fold.gateway.delivery.ledger import Ask, Delivery, Ledger
+from fold.gateway.delivery.outlet import Outlet
+from fold.gateway.files import locked, replace_file
+from fold.gateway.replies.buttons import Signer
+from fold.gateway.replies.meaning import Heard, Interpreter, Note
+from fold.gateway.store.index import Index
+from fold.gateway.store.journal import Journal
+from fold.kernel.checks import MAX_ANNOTATION
+from fold.kernel.document import File
+from fold.kernel.errors import FoldError, Json
+from fold.kernel.model import FACE
+from fold.kernel.requests import Request, annotate_request, hear_request
+from fold.renderers.cutting import longest_start, shorten
+from fold.renderers.phrases import label
+from fold.renderers.words import Words
+
+_ECHO = 60  # code points of a reply that its confirmation repeats
+
+
+def batch_id_for(message_id: str) -> str:
+    if len(message_id) > 100 or not message_id.isascii():
+        message_id = sha256(message_id.encode(errors="replace")).hexdigest()
+    return f"reply:{message_id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    outlet: Outlet
+    journal: Journal
+    ledger: Ledger
+    signer: Signer
+    words: Words
+    clock: Callable[[], datetime]
+
+    def collect(
+        self, *, wait: bool = False, heard: Callable[[], None] = lambda: None
+    ) -> Failed | None:
+        """Read what the channel holds; with `wait`, go on reading until the line drops."""
+        for result in self.outlet.receive(self.ledger.cursor(self.outlet.name), wait=wait):
+            if isinstance(result, Failed):
+                return result
+            self.take(result)
+            if result.messages:
+                heard()
+        return None
+
+    def skip_backlog(self) -> Failed | None:
+        """Move the cursor past what was said before this home existed."""
+        for result in self.outlet.receive(None, wait=False):
+            if isinstance(result, Failed):
+                return result
+            self.take(replace(result, messages=()))
+        return None
+
+    def take(self, inbox: Inbox) -> None:
+        home, name = self.journal.home, self.outlet.name
+        with locked(home.folder(home.run) / "replies.lock"):
+            for incoming in inbox.messages:
+                self._accept(incoming)
+            keeps, now = self.outlet.channel.limits.keeps_replies, self.clock()
+            self.ledger.write(lambda entries: entries.hear(name, inbox.cursor, now, keeps))
+
+    def record(self, failure: Failed) -> Delivery:
+        entry = Delivery(
+            self.clock(), self.outlet.name, "replies", "receive", "failed", "listening"
+        )
+        entry = replace(entry, detail=failure.detail, error=failure.code)
+        self.ledger.write(lambda entries: entries.note(entry))
+        return entry
+
+    def _accept(self, incoming: Incoming) -> None:
+        incoming = replace(incoming, text=incoming.text.encode(errors="replace").decode())
+        batch_id = batch_id_for(incoming.id)
+        amended = incoming.amends and batch_id_for(incoming.amends)
+
+        def interpret(index: Index) -> Note | Heard | None:
+            if index.recorded(batch_id):
+                return None
+            has_buttons = self.outlet.channel.limits.buttons >= 3
+            return Interpreter(
+                index, self.ledger, self.signer, self.words, self.outlet.name, has_buttons
+            ).meaning(incoming, amended)
+
+        # An agent may merge the item between the reading and the writing; then read again.
+        while meaning := self.journal.read(interpret):
+            if isinstance(meaning, Note) and not (meaning.text or incoming.files):
+                meaning = Heard("empty")
+            if isinstance(meaning, Heard):
+                self._hear(incoming, batch_id, meaning)
+                return
+            if self._annotate(incoming, batch_id, meaning):
+                return
+
+    def _hear(self, incoming: Incoming, batch_id: str, heard: Heard) -> None:
+        # Owed first, logged second: a crash in between sees the message again, and owes it once.
+        if heard.meaning not in ("repeat", "empty"):
+            self._owe(Ask(batch_id, heard.meaning, heard.item, _echo(incoming.text), self.clock()))
+        name, raw = self.outlet.name, incoming.text[:MAX_ANNOTATION]
+        self._write(hear_request(batch_id, heard.meaning, channel=name, how=incoming.how, raw=raw))
+
+    def _annotate(self, incoming: Incoming, batch_id: str, note: Note) -> bool:
+        attachments = [self._save(batch_id, n, file) for n, file in enumerate(incoming.files, 1)]
+        text = note.text or " ".join(f"[{entry['name']}]" for entry in attachments)
+        parts = _parts(text)
+        raw = text if incoming.how == "tap" else incoming.text
+        prefix = raw[: max(raw.find(parts[0]), 0)]
+        for number, part in enumerate(parts, 1):
+            request = annotate_request(
+                # The last part takes the message's own id, which thus says that all are in.
+                batch_id if number == len(parts) else f"{batch_id}/{number}",
+                note.item and note.item.id,
+                part,
+                channel=self.outlet.name,
+                how=incoming.how,
+                raw=raw if len(parts) == 1 else (prefix if number == 1 else "") + part,
+                seen=note.seen,
+                choice=note.choice,
+                refers_to=note.refers_to,
+                part=len(parts) > 1 and [number, len(parts)],
+                attachments=attachments if number == 1 else None,
+            )
+            if not self._write(request):
+                return False
+        self._owe(self._confirmation(batch_id, note, text))
+        return True
+
+    def _confirmation(self, batch_id: str, note: Note, text: str) -> Ask:
+        item, seen = note.item, note.seen
+        if item is None:
+            said = self.words("replies.saved_loose", text=_echo(text))
+        else:
+            said = self.words("replies.saved_on", label=label(item), text=_echo(text))
+            if seen and any(getattr(seen, name) != getattr(item, name) for name in FACE):
+                said += self.words("replies.saved_stale")
+        return Ask(batch_id, "saved", item.id if item else None, said, self.clock())
+
+    def _owe(self, ask: Ask) -> None:
+        self.ledger.write(lambda entries: entries.owe(self.outlet.name, ask))
+
+    def _write(self, request: Request) -> bool:
+        """False if the item was merged away meanwhile. A conflict means that it is already in."""
+        error: dict[str, str] = self.journal.write(request, self.clock()).get("error", {})
+        if error.get("code") not in (None, "batch_id_conflict", "item_merged"):
+            raise FoldError(error["code"], f"A reply could not be saved: {error['message']}")
+        return error.get("code") != "item_merged"
+
+    def _save(self, batch_id: str, number: int, file: File) -> Json:
+        """Beside the log, under a name of ours: the sender's name is only text."""
+        home = self.journal.home
+        suffix = re.search(r"\.[A-Za-z0-9]{1,8}$", file.name)
+        name = f"{sha256(batch_id.encode()).hexdigest()[:16]}-{number}{suffix[0] if suffix else ''}"
+        try:
+            replace_file(home.folder(home.attachments) / name, file.data)
+        except OSError as error:
+            raise home.unusable(error) from None
+        shown = file.name.encode(errors="replace").decode()[:200] or name
+        path = f"{home.attachments.name}/{name}"
+        return {"path": path, "name": shown, "media_type": file.media_type, "bytes": len(file.data)}
+
+
+def _echo(text: str) -> str:
+    return shorten(text[: _ECHO * 4], lambda start: len(start) <= _ECHO)
+
+
+def _parts(text: str) -> list[str]:
+    """Pieces that each fit an annotation, cut between graphemes. A blank piece says nothing."""
+    parts = []
+    while len(text) > MAX_ANNOTATION:
+        window = text[: MAX_ANNOTATION + 1]
+        start = longest_start(window, lambda part: len(part) <= MAX_ANNOTATION) or window[:-1]
+        parts.append(start)
+        text = text[len(start) :]
+    return [part for part in (*parts, text) if part.strip()]

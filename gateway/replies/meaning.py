@@ -1,0 +1,159 @@
+"""What a message from the person means, given the state and what they were shown.
+
+When in doubt it is an annotation on no item, which keeps the whole text and guesses nothing.
+"""
+
+from dataclasses import dataclass
+
+from fold.channels.api import Incoming
+from fold.gateway.delivery.ledger import Delivery, Ledger
+from fold.gateway.replies import grammar
+from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
+from fold.gateway.replies.seen import version_seen
+from fold.gateway.store.index import Index
+from fold.kernel.model import Item
+from fold.kernel.state import family, require_item, successor
+from fold.renderers.words import Words
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """An annotation to save."""
+
+    text: str
+    item: Item | None = None  # as it is now, after any merges
+    seen: Item | None = None  # as the person saw it
+    choice: bool = False
+    refers_to: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """Anything else: details, brief, history, help, unknown, bad_button or repeat."""
+
+    meaning: str
+    item: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Interpreter:
+    index: Index
+    ledger: Ledger
+    signer: Signer
+    words: Words
+    channel: str
+    has_buttons: bool
+
+    def meaning(self, incoming: Incoming, amended: str | None) -> Note | Heard:
+        """`amended` is the batch id of the message that this one edits or takes back."""
+        if incoming.how == "tap":
+            return self._tap(incoming.text)
+        text = incoming.text.strip()
+        quoted = self.ledger.message(self.channel, incoming.quotes) if incoming.quotes else None
+        if amended:
+            return self._amendment(text, amended, quoted)
+        if incoming.how == "reaction":
+            return self._on_quoted(text, quoted) or Note(text)
+        if not incoming.files and (request := self._request(text, quoted)):
+            return request
+        return self._addressed(text, quoted) or self._on_quoted(text, quoted) or Note(text)
+
+    def _tap(self, payload: str) -> Note | Heard:
+        verified = self.signer.verify(payload, self.index)
+        if verified is None:
+            return Heard("bad_button")
+        seen, pick = verified
+        item = self._now(seen)
+        if pick == DETAILS:
+            return Heard("details", item.id)
+        label = self.words("alert.seen") if pick == SEEN else seen.choices[int(pick)]
+        taps = [
+            note.text
+            for note in self.index.now.annotations_on((item.id, *item.merged_from))
+            if note.via["how"] == "tap"
+            and note.seen
+            and (note.seen["item"], note.seen["version"]) == (seen.id, seen.version)
+        ]
+        return Heard("repeat") if taps[-1:] == [label] else Note(label, item, seen, pick != SEEN)
+
+    def _amendment(self, text: str, amended: str, quoted: Delivery | None) -> Note:
+        record = self.index.recorded(amended) or {}
+        first = self.index.now.annotation(record.get("annotation", {}).get("id", ""))
+        if not text and first:
+            text = self.words("replies.taken_back", text=first.text[:200])
+        elif note := self._addressed(text, quoted):
+            return Note(note.text, note.item, note.seen, refers_to=first.id if first else None)
+        text = text or self.words("replies.taken_back_unknown")
+        if first is None or first.seen is None:
+            return Note(text, refers_to=first.id if first else None)
+        state = self.index.at(first.seen["version"]) or self.index.now
+        seen = require_item(state, first.seen["item"])
+        return Note(text, self._now(seen), seen, refers_to=first.id)
+
+    def _request(self, text: str, quoted: Delivery | None) -> Heard | None:
+        if name := grammar.command(text):
+            return Heard(name)
+        if place := grammar.ordinal(text):
+            listing = self.ledger.last_listing(self.channel)
+            names = listing.items[place - 1 : place] if listing else ()
+            return self._details(self.index.now.item(names[0]) if names else None)
+        if quoted and quoted.about and grammar.asks_details(text):
+            return self._details(self.index.now.item(quoted.about))
+        said = grammar.numbered(text)
+        if said is None or said.text:
+            return None
+        item = self._numbered(said, quoted)
+        return self._details(item) if item or said.sure else None
+
+    def _details(self, item: Item | None) -> Heard:
+        return Heard("details", self._now(item).id) if item else Heard("unknown")
+
+    def _addressed(self, text: str, quoted: Delivery | None) -> Note | None:
+        said = grammar.numbered(text)
+        if said and (item := self._numbered(said, quoted)):
+            return self._note(said.text, item, quoted)
+        for name, rest in grammar.named(text):
+            if item := self._named(name):
+                return self._note(rest, item, quoted)
+        return None
+
+    def _numbered(self, said: grammar.Numbered, quoted: Delivery | None) -> Item | None:
+        item = self.index.now.numbered(said.number)
+        if item is None or said.sure:
+            return item
+        if quoted and quoted.about:  # "2 tickets", quoting an item, is about that item
+            return None
+        shown = self.channel in self.ledger.shown(item.id)
+        return item if shown and self._now(item).active else None
+
+    def _named(self, name: str) -> Item | None:
+        state = self.index.now
+        item = state.item(name)
+        if item and (self._now(item).active or self.channel in self.ledger.shown(item.id)):
+            return item
+        roots = (require_item(state, root) for root in state.head.roots)
+        active = (item for root in roots for item in family(state, root))
+        titled = [item for item in active if grammar.fold_text(item.title) == name]
+        return titled[0] if len(titled) == 1 else None
+
+    def _on_quoted(self, text: str, quoted: Delivery | None) -> Note | None:
+        if quoted is None or quoted.action == "clear":
+            return None
+        only = quoted.about or (quoted.items[0] if len(quoted.items) == 1 else None)
+        item = self.index.now.item(only) if only else None
+        return self._note(text, item, quoted) if item else None
+
+    def _note(self, text: str, item: Item, quoted: Delivery | None) -> Note:
+        shown = self.ledger.shown(item.id)
+        if quoted and quoted.send != "confirmation" and item.id in quoted.items:
+            shown = {self.channel: quoted.event_seq}
+        seen = version_seen(self.index, item, shown, self.channel)
+        # Where there are no buttons, the choices were numbered. A keycap emoji is its digit.
+        digit = grammar.fold_text(text).replace("\ufe0f", "").removesuffix("\u20e3")
+        numbers = [str(n) for n, _ in enumerate(seen.choices, 1)]
+        if not self.has_buttons and digit in numbers:
+            return Note(seen.choices[int(digit) - 1], self._now(item), seen, choice=True)
+        return Note(text, self._now(item), seen)
+
+    def _now(self, item: Item) -> Item:
+        return successor(self.index.now, require_item(self.index.now, item.id))
