@@ -1,0 +1,53 @@
+# `make demo` and `make test` install all that they need, into .venv and .tools.
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export UV_NATIVE_TLS := 1
+
+.PHONY: demo test test-full lint tools install-check bench docs pins
+
+demo: .venv/product
+	$(BIN)/fold demo
+
+test: lint tools
+	$(BIN)/pytest -q -n 2
+
+# Adds the tests that need a large model or Home Assistant.
+test-full: lint tools
+	$(BIN)/pytest -q -m ''
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: .venv/dev .tools/bin/ntfy
+
+install-check: .venv/product
+	sh scripts/install-check.sh
+
+bench: tools
+	$(BIN)/python -m benchmarks
+
+# Rewrites the references that are generated from the code.
+docs: .venv/dev
+	$(BIN)/python scripts/references.py
+
+pins: $(BIN)/uv
+	$(BIN)/uv export --quiet --all-extras --no-hashes --no-header --no-annotate --no-emit-project -o constraints.txt
+	rm uv.lock
+
+$(BIN)/uv:
+	sh scripts/python.sh .venv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/dev: .venv/product
+	$(INSTALL) --group dev
+	touch $@
+
+.tools/bin/ntfy: | $(BIN)/uv
+	sh scripts/ntfy.sh
