@@ -8,7 +8,7 @@ bad setting. Fitting text, retrying, pacing and deduplication are the gateway's 
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from fold.kernel.document import File, Span
@@ -19,6 +19,9 @@ Tone = Literal["ring", "normal", "quiet"]
 
 SOON = timedelta(0)
 """As `Failed.retry_after`: trying again may help, and the gateway chooses when."""
+
+WINDOW_CLOSED = "window_closed"
+"""As `Failed.code`: the person last wrote too long ago, so the gateway knocks instead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +45,13 @@ class Limits:
     text_with_buttons: int | None = None  # if buttons lower the limit
     title: int = 0  # the longest title; with 0, the title becomes the text's first line
     buttons: int = 0
+    menu: int = 0  # rows of a list to pick from, in a message that has no buttons
+    links: bool = False  # an alert should carry a link to the reply page
     edits: bool = False  # a sent message can be changed in place, without a sound
     repeat_safe: bool = False  # sending twice with one key shows one message
     files: Mapping[str, int] = field(default_factory=dict)  # media type, or "*": most bytes
+    caption: int | None = None  # the longest text beside a file; 0: none; None: as `text`
+    window: timedelta | None = None  # after the person's last message, only a knock gets through
     keeps_replies: timedelta | None = None  # how long an unread reply waits at the provider
     update_every: timedelta = timedelta(seconds=10)  # the pace of silent updates, past a burst
 
@@ -64,6 +71,7 @@ class Limits:
 class Button:
     label: str  # up to 20 code points
     payload: str  # signed ASCII, up to 64 bytes; comes back as the text of a tap
+    description: str = ""  # of a menu row
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +88,9 @@ class Message:
     slot: str = ""
     replaces: str | None = None  # the `Sent.message_id` of the message to edit or clear
     buttons: tuple[Button, ...] = ()
+    menu: tuple[Button, ...] = ()  # the items to ask for details of
+    menu_label: str = ""  # what opens the menu; up to 20 code points
+    link: str | None = None  # the reply page; the text has already been left room for it
     file: File | None = None
     items: tuple[str, ...] = ()  # the ids of the items that it shows
     exact: str | None = None  # the rendering in its exact form, such as JSON, if it has one
@@ -110,14 +121,28 @@ class Failed:
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
-    """One message from the configured person."""
+    """One message from the configured person.
+
+    A reaction with no text takes back their reaction to `quotes`, or the one that `amends` names.
+    """
 
     id: str  # the same each time it is seen, and unique across providers: "scheme:their-id"
     text: str
-    how: Literal["tap", "typed", "reaction"] = "typed"
+    how: Literal["tap", "typed", "reaction", "page"] = "typed"
     quotes: str | None = None  # the `Sent.message_id` that it replies or reacts to
     amends: str | None = None  # the `Incoming.id` that it edits; with no text, takes back
     files: tuple[File, ...] = ()
+    sent_at: datetime | None = None  # by the provider's clock; needed where there is a `window`
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """What the provider later said of a message. These may repeat, and come in any order."""
+
+    state: Literal["delivered", "failed"]
+    message_id: str
+    key: str | None = None  # if the provider hands back the key of the send
+    failure: Failed | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +151,26 @@ class Inbox:
 
     messages: tuple[Incoming, ...] = ()
     cursor: str | None = None  # stored once the log has the messages; None leaves it as it is
+    statuses: tuple[Status, ...] = ()
+    strangers: int = 0  # messages from anyone else, which are counted and never passed on
+
+
+@dataclass(frozen=True, slots=True)
+class HookCall:
+    """One HTTP request to `/hooks/NAME`."""
+
+    method: str
+    query: Mapping[str, str]
+    headers: Mapping[str, str] = field(repr=False)  # names in lower case
+    body: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class HookAnswer:
+    status: int
+    text: str = ""
+    inbox: Inbox | None = None  # stored before the answer goes out
+    failure: Failed | None = None  # for the deliveries, when the call was genuine
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +217,21 @@ class Receives(Protocol):
 
         The gateway stores each inbox before it asks for the next.
         """
+
+
+@runtime_checkable
+class Hooks(Protocol):
+    """A channel whose provider calls us. It checks each call's signature itself."""
+
+    def hook(self, call: HookCall) -> HookAnswer: ...
+
+
+@runtime_checkable
+class Knocks(Protocol):
+    """A channel with a `window`, and one kind of message that passes when it is closed."""
+
+    def knock(self, line: str, payload: str, *, lang: str, key: str) -> Sent | Failed:
+        """Send one line of plain text, with a button whose tap comes back with `payload`."""
 
 
 @runtime_checkable

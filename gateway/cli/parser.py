@@ -50,7 +50,13 @@ COMMANDS = {
     "state": Command(
         "reading",
         "Print the state, with times as durations.",
-        (_arg("--at", "as it was after this event; 0 is empty", "SEQ", type=int), _NOW),
+        (
+            _arg("--at", "as it was after this event; 0 is empty", "SEQ", type=int),
+            _arg("--overview", "also draw it, into this folder", "DIR"),
+            _arg("--view", "with --overview: a view.json that selects what is drawn", "FILE"),
+            _arg("--diff-from", "with --overview: mark changes since this event", "SEQ", type=int),
+            _NOW,
+        ),
         prints_json=True,
     ),
     "feedback": Command(
@@ -123,6 +129,9 @@ COMMANDS = {
         (
             _arg("--to", "deliver to this channel URL, such as a phone's", "URL"),
             _arg("--wait", "how long to wait for a reply there", "SECONDS", type=float, default=90),
+            _arg(
+                "--speak", "also make the mp3, which may call a speech service", action="store_true"
+            ),
             _LANG,
         ),
     ),

@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
-from fold.channels.api import Channel, Clears, Failed, Inbox, Message, Receives, Sent, Settings
+from fold.channels.api import (
+    Channel,
+    Clears,
+    Failed,
+    Hooks,
+    Inbox,
+    Message,
+    Receives,
+    Sent,
+    Settings,
+)
 from fold.gateway import plugins
 from fold.gateway.config.load import Config
 from fold.gateway.delivery.policy import Feed, Policy, QuietHours
@@ -24,7 +34,7 @@ class Outlet:
     @property
     def hears(self) -> bool:
         """Whether the person can answer where they read."""
-        return isinstance(self.channel, Receives)
+        return isinstance(self.channel, Receives | Hooks)
 
     def send(self, message: Message, key: str) -> Sent | Failed:
         return self._guarded(lambda: self.channel.send(message, key=key))
@@ -70,10 +80,9 @@ def open_outlet(config: Config, name: str) -> Outlet:
     scheme, found, _ = settings.url.partition("://")
     if not found:
         raise settings.error("url", "should look like ntfys://HOST/TOPIC or console://.")
+    # Apprise gets any scheme that has no plugin here.
     make = plugins.load(plugins.CHANNELS, scheme.lower())
-    if make is None:
-        known = plugins.names(plugins.CHANNELS)
-        raise settings.error("url", plugins.unknown("channel", scheme[:20], known))
+    make = make or plugins.load(plugins.CHANNELS, "apprise")
     channel: Channel = make(settings)
     plain = {s for s in (*config.secrets, *channel.secrets) if len(s) >= _SHORTEST_SECRET}
     secrets = sorted(plain | {quote(s, safe="") for s in plain}, key=len, reverse=True)
