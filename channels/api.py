@@ -49,7 +49,8 @@ class Limits:
     links: bool = False  # an alert should carry a link to the reply page
     edits: bool = False  # a sent message can be changed in place, without a sound
     repeat_safe: bool = False  # sending twice with one key shows one message
-    files: Mapping[str, int] = field(default_factory=dict)  # media type, or "*": most bytes
+    files: Mapping[str, int] = field(default_factory=dict)  # type (best first) or "*": most bytes
+    true_colour: bool = False  # a PNG with a palette is refused
     caption: int | None = None  # the longest text beside a file; 0: none; None: as `text`
     window: timedelta | None = None  # after the person's last message, only a knock gets through
     keeps_replies: timedelta | None = None  # how long an unread reply waits at the provider

@@ -25,6 +25,8 @@ class Order:
     diff_from: int | None = None
     reader: str | None = None  # whose last reading to compare with: a channel, or the terminal
     can_reply: bool = False
+    accepts: tuple[str, ...] = ()
+    picks: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,8 @@ class Studio:
             base=None if last else base,
             last=Reading(base, last.at) if last and base else None,
             can_reply=order.can_reply,
+            accepts=order.accepts,
+            picks=order.picks,
             options=self._reader.options(order.name),
             resources=self.resources,
         )

@@ -63,6 +63,8 @@ class RenderRequest:
     base: Snapshot | None = None  # the position that the caller asked to compare with
     last: Reading | None = None  # given when there is no `base`
     can_reply: bool = False  # the reader can answer where they read
+    accepts: tuple[str, ...] = ()  # the media types that would be of use, best first
+    picks: tuple[str, ...] | None = None  # root items that the caller chose, in its order
     options: Mapping[str, Any] = field(default_factory=dict)  # the config's table of its name
     resources: Resources = field(default_factory=Resources)
 
@@ -73,6 +75,8 @@ class Artifact:
     text: str | None = None  # the exact form, for output and files; else the document as Markdown
     files: tuple[File, ...] = ()
     warnings: tuple[str, ...] = ()
+    failure: FoldError | None = None  # its files could not be made, though its text stands
+    seconds: float | None = None  # of speech
 
 
 Renderer = Callable[[RenderRequest], Artifact]
