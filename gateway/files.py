@@ -84,6 +84,8 @@ def decode(data: bytes) -> str:
         encoding = "utf-32"
     elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
+    elif b"\0\0\0" in data[:4]:
+        encoding = "utf-32-be" if data[0] == 0 else "utf-32-le"
     elif b"\0" in data[:2]:
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     else:

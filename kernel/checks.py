@@ -7,6 +7,7 @@ from fold.kernel.errors import FoldError, Json, excerpt, invalid, nearest
 
 MAX_BATCH_BYTES = 1 << 20
 MAX_DEPTH = 32
+MAX_INTEGER = 2**53 - 1  # the largest that every JSON reader keeps exact
 # The rest count code points.
 MAX_NAME = 128  # a batch id or an actor
 MAX_TITLE = 24
@@ -14,6 +15,8 @@ MAX_SUMMARY = 60
 MAX_CHOICE = 20
 MAX_CHOICES = 3
 MAX_ANNOTATION = 16_000
+
+_HOLDERS = (dict, list)
 
 
 def text(value: object, target: str, limit: int | None = None, *, blank: bool = False) -> str:
@@ -77,8 +80,29 @@ def plain_json(value: object) -> object:
         wire = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         if len(wire.encode("utf-8", "replace")) > MAX_BATCH_BYTES:
             raise too_large()
-        return json.loads(wire)
+        copy = json.loads(wire, parse_float=_number)
     except RecursionError:
         raise too_deep("batch") from None
     except (TypeError, ValueError) as error:
         raise invalid("batch", f"must be plain JSON data: {error}.") from None
+    _check_nesting(copy)
+    return copy
+
+
+def _number(literal: str) -> float:
+    """JSON has one kind of number: 5.0 is 5, and some models' tool calls can only write that."""
+    value = float(literal)
+    return int(value) if value.is_integer() else value
+
+
+def _check_nesting(value: object) -> None:
+    """Leaves later steps no depth to overflow on. A level of items is an array and an object."""
+    level = [value]
+    for _ in range(3 * MAX_DEPTH):
+        holders = (
+            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, _HOLDERS)
+        )
+        level = [inner for holder in holders for inner in holder]
+        if not level:
+            return
+    raise too_deep("batch")

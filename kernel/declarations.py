@@ -72,7 +72,10 @@ def _relation(value: object, own_id: str, target: str) -> tuple[str, tuple[str, 
     if relation in ("new", "withdraw", f"supersedes:{own_id}"):
         return verb, ()
     if verb == "merges" and rest.strip().startswith("[") and rest.endswith("]"):
-        ids = tuple(_id(part.strip(), target) for part in rest.strip()[1:-1].split(","))
+        ids = tuple(part.strip() for part in rest.strip()[1:-1].split(","))
+        if not all(re.fullmatch(ID_PATTERN, part) for part in ids):
+            problem = "must list item ids with no quotes, as in merges:[a,b]."
+            raise invalid(target, problem, actual=excerpt(value))
         if len(ids) < 2 or len(set(ids)) < len(ids):
             raise invalid(target, "must name two or more different items.", actual=excerpt(value))
         return verb, ids
@@ -121,7 +124,7 @@ def _value(name: str, value: object, path: str, localize: Localize) -> object:
         case "weight" | "kind":
             return checks.one_of(value, target, WEIGHTS if name == "weight" else KINDS)
         case "share":
-            if type(value) is not int or value < 1:
+            if type(value) is not int or not 1 <= value <= checks.MAX_INTEGER:
                 raise invalid(target, "must be a positive integer or null.", actual=excerpt(value))
             return value
         case _:

@@ -58,7 +58,7 @@ class Item:
     stale_after: datetime | None = None
     choices: tuple[str, ...] = ()
     sources: tuple[Json, ...] = ()
-    children: tuple[str, ...] = ()  # the active ones, oldest first
+    children: tuple[str, ...] = ()  # the active ones, in the order that they joined
     children_created: int = 0
     merged_into: str | None = None
     merged_from: tuple[str, ...] = ()  # through any number of merges

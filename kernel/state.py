@@ -12,6 +12,7 @@ from fold.kernel.errors import FoldError, Json, excerpt
 from fold.kernel.model import FACE, Annotation, Head, Item, heavier, item_values
 
 RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard")
+_ENVELOPE = ("batch_id", "type", "actor", "now", "revision", "request")
 
 
 class State(Protocol):
@@ -75,6 +76,8 @@ def apply(state: State, record: Json) -> Effects:
     head, seq = state.head, record["event_seq"]
     if seq != head.event_seq + 1:
         raise ValueError(f"event_seq is {seq}, where {head.event_seq + 1} should follow")
+    if missing := [name for name in _ENVELOPE if name not in record]:
+        raise ValueError(f"it lacks {missing[0]!r}")
     if record["type"] not in RECORD_TYPES:
         raise ValueError(f"the record type {record['type']!r} is unknown")
 

@@ -1,5 +1,6 @@
 """Reading times, and saying how long ago or how far ahead they are."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
@@ -15,7 +16,8 @@ def parse_time(value: object, target: str, localize: Localize) -> datetime:
     """An ISO 8601 instant, with a fixed offset."""
     moment = value
     # A date alone is refused: midnight at either end of it would be a guess.
-    if isinstance(value, str) and len(value.strip()) > len("2026-10-12"):
+    # `fromisoformat` alone would also read 2026-10-12+08:00 as eight in the morning.
+    if isinstance(value, str) and re.match(r"[\dW-]{7,10}[T ]\d", value.strip().upper()):
         try:
             moment = datetime.fromisoformat(value.strip().upper())
         except ValueError:

@@ -15,6 +15,7 @@ from fold.kernel.model import BUSINESS, ITEM_FIELDS, Item, heavier, share_of
 from fold.kernel.state import State, refuse_merged, require_item
 
 _LOGGED = tuple(name for name in ITEM_FIELDS if name not in ("id", "version"))
+_SHARES_SHOWN = 100  # a refusal ends up in a prompt
 
 
 def transact(
@@ -28,6 +29,7 @@ def transact(
     for declaration in declarations:
         if declaration.verb == "withdraw":
             draft.withdraw_descendants(declaration.id)
+    draft.close_layers()
     for declaration in declarations:
         _check_place(draft, declaration)
     for item in draft.written.values():
@@ -36,18 +38,32 @@ def transact(
     parents = dict.fromkeys(item.parent for item in draft.written.values() if item.parent)
     for parent in parents:
         _check_budget(draft, parent, draft.get(parent).children)
-    return draft.changes(), _check_budget(draft, None, draft.roots)
+    return draft.changes(), _check_budget(draft, None, draft.layer(None))
 
 
 class _Draft:
     def __init__(self, state: State, actor: str, now: datetime) -> None:
         self.state, self.actor, self.now = state, actor, now
-        self.roots = list(state.head.roots)
         self.roots_created = state.head.roots_created
         self.written: dict[str, Item] = {}
+        # Ordered sets, by parent: until it is judged, a layer may hold thousands.
+        self._layers: dict[str | None, dict[str, None]] = {}
 
     def get(self, item_id: str) -> Item:
         return self.written.get(item_id) or require_item(self.state, item_id)
+
+    def layer(self, parent: str | None) -> dict[str, None]:
+        """The active items under `parent` so far."""
+        if parent not in self._layers:
+            ids = self.get(parent).children if parent else self.state.head.roots
+            self._layers[parent] = dict.fromkeys(ids)
+        return self._layers[parent]
+
+    def close_layers(self) -> None:
+        """Give each parent its final children."""
+        for parent, layer in self._layers.items():
+            if parent and (item := self.get(parent)).children != tuple(layer):
+                self.written[parent] = replace(item, children=tuple(layer))
 
     def declare(self, declaration: Declaration) -> None:
         before = self.state.item(declaration.id)
@@ -73,7 +89,7 @@ class _Draft:
 
     def withdraw_descendants(self, item_id: str) -> None:
         item = self.get(item_id)
-        for child in item.children:
+        for child in list(self.layer(item_id)):
             self._put(replace(self.get(child), status="withdrawn", reason=item.reason))
             self.withdraw_descendants(child)
 
@@ -122,16 +138,10 @@ class _Draft:
     def _put(self, item: Item) -> None:
         """Write an item, and keep its layer's list of active items in step."""
         self.written[item.id] = item
-        parent = self.get(item.parent) if item.parent else None
-        layer = list(parent.children) if parent else self.roots
-        if item.active == (item.id in layer):
-            return
         if item.active:
-            layer.append(item.id)
+            self.layer(item.parent)[item.id] = None
         else:
-            layer.remove(item.id)
-        if parent:
-            self.written[parent.id] = replace(parent, children=tuple(layer))
+            self.layer(item.parent).pop(item.id, None)
 
     def _change(self, item: Item) -> Json | None:
         before = self.state.item(item.id)
@@ -281,6 +291,6 @@ def _check_budget(draft: _Draft, parent: str | None, layer: Iterable[str]) -> in
             target=parent or "root",
             used=used,
             budget=budget,
-            shares=shares,
+            shares=dict(sorted(shares.items(), key=lambda pair: -pair[1])[:_SHARES_SHOWN]),
         )
     return used

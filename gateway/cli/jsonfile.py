@@ -60,6 +60,10 @@ def _cure(error: json.JSONDecodeError) -> str:
         return "It ends too soon; close each quote and bracket."
     if "trailing comma" in error.msg or (here in "]}" and before == ","):
         return "Remove the comma before the closing bracket."
+    if here == "`":
+        return "Remove the Markdown fence around it."
+    if error.doc.startswith(("True", "False", "None"), error.pos):
+        return "Write true, false and null as JSON does, in lower case."
     if here in "/#":
         return "Remove the comment; JSON has none."
     if here < " " or "escape" in error.msg:

@@ -1,6 +1,7 @@
 """`commit`, `annotate` and `append`. Agents run these all day, so they import little."""
 
 from argparse import Namespace
+from contextlib import suppress
 
 from fold.gateway.cli.jsonfile import read_json
 from fold.gateway.cli.output import print_json, warn
@@ -8,7 +9,7 @@ from fold.gateway.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.gateway.wake import gateway_running
-from fold.kernel.errors import Json
+from fold.kernel.errors import FoldError, Json
 from fold.kernel.model import URGENT_WEIGHTS, Item
 from fold.kernel.requests import annotate_request, commit_request
 
@@ -19,8 +20,9 @@ def run_commit(home: Home, args: Namespace) -> int:
     receipt = journal.write(request, home.moment(args.now))
     status = print_json(receipt)
     fresh = receipt.get("events_appended") and receipt["changes"]
-    if fresh and home.config.exists() and not gateway_running(home):
-        _warn_if_urgent(journal, receipt)
+    with suppress(FoldError, OSError):  # advice must not put a refusal after the receipt
+        if fresh and home.config.exists() and not gateway_running(home):
+            _warn_if_urgent(journal, receipt)
     return status
 
 
@@ -30,22 +32,23 @@ def run_annotate(home: Home, args: Namespace) -> int:
 
     journal, shown = Journal(home, warn), Ledger(home, warn).shown
 
-    def seen(index: Index) -> Item:
-        item = index.now.find(args.item)
-        return version_seen(index, item, shown(item.id), None)
+    def seen(index: Index) -> Item | None:
+        item = index.now.named(args.item)
+        return item and version_seen(index, item, shown(item.id), None)
 
-    return _annotate(journal, args, journal.read(seen))
+    item = journal.read(seen)
+    return _annotate(journal, args, item.id if item else args.item, item)
 
 
 def run_append(home: Home, args: Namespace) -> int:
-    return _annotate(Journal(home, warn), args, None)
+    return _annotate(Journal(home, warn), args, None, None)
 
 
-def _annotate(journal: Journal, args: Namespace, seen: Item | None) -> int:
+def _annotate(journal: Journal, args: Namespace, item: str | None, seen: Item | None) -> int:
     from fold.gateway.store.api import new_batch_id
 
     batch_id = new_batch_id() if args.batch_id is None else args.batch_id
-    request = annotate_request(batch_id, seen and seen.id, args.text, seen=seen)
+    request = annotate_request(batch_id, item, args.text, seen=seen)
     return print_json(journal.write(request, journal.home.moment(args.now)))
 
 
