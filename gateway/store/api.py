@@ -52,9 +52,11 @@ class FoldStore:
         batch_id: str | None = None,
         now: datetime | str | None = None,
     ) -> Json:
-        """Save the person's words on an item as it now reads, or on no item."""
+        """Save the person's words on an item (by id or number) as it now reads, or on no item."""
         name = new_batch_id() if batch_id is None else batch_id
-        return self._write(lambda: annotate_request(name, item, text), now)
+        # An item that is not found goes on by its name, so that the kernel is the one to refuse.
+        found = self._journal.read(lambda i: i.now.named(item)) if isinstance(item, str) else None
+        return self._write(lambda: annotate_request(name, found.id if found else item, text), now)
 
     def append(
         self, text: str, batch_id: str | None = None, now: datetime | str | None = None
@@ -71,6 +73,7 @@ class FoldStore:
 
     def feedback(self, actor: str | None = None, item: str | None = None, wait: float = 0) -> Json:
         """Annotations not yet acknowledged. If there are none, wait up to `wait` seconds."""
+        _check_names(actor=actor, item=item)
 
         def pending(index: Index) -> Json:
             only = None if item is None else index.now.find(item).id
@@ -80,7 +83,7 @@ class FoldStore:
         while True:
             stamp = self._journal.stamp()
             view = self._journal.read(pending)
-            if view["annotations"]:
+            if view["annotations"] or not time.monotonic() < deadline:
                 return view
             while self._journal.stamp() == stamp:
                 if not time.monotonic() < deadline:
@@ -89,6 +92,7 @@ class FoldStore:
 
     def history(self, batch: str | None = None, item: str | None = None) -> Json:
         """Accepted records, oldest first: all, the one with a batch id, or an item's."""
+        _check_names(batch=batch, item=item)
         if batch is not None and item is not None:
             raise invalid("history", "takes a batch id or an item, not both.")
 
@@ -107,3 +111,9 @@ class FoldStore:
         except FoldError as error:
             return error.refusal()
         return self._journal.write(request, moment)
+
+
+def _check_names(**names: object) -> None:
+    for target, name in names.items():
+        if not isinstance(name, str | None):
+            raise invalid(target, "must be a string.")

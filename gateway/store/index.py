@@ -3,14 +3,17 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from fold.gateway.store.log import Log
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.model import Annotation, Head, Item, item_values
 from fold.kernel.requests import mentioned
 from fold.kernel.state import annotation_in, apply, require_item
+
+T = TypeVar("T")
 
 _LAYOUT = 1  # an index of any other layout is rebuilt
 _SCHEMA = (
@@ -48,7 +51,7 @@ class Position:
                 "SELECT body FROM versions WHERE id = ? AND seq <= ? ORDER BY seq DESC LIMIT 1",
                 (_searchable(item_id), self.head.event_seq),
             ).fetchone()
-            self.known[item_id] = Item(**item_values(_loads(row[0]))) if row else None
+            self.known[item_id] = _decode(row[0], _item) if row else None
         return self.known[item_id]
 
     def numbered(self, number: str) -> Item | None:
@@ -56,9 +59,12 @@ class Position:
         row = self._db.execute(query, (_searchable(number),)).fetchone()
         return self.item(row[0]) if row else None
 
-    def find(self, name: str) -> Item:
+    def named(self, name: str) -> Item | None:
         """The item with this id, or else this number, as in `3` or `#3.2`."""
-        return self.item(name) or self.numbered(name.removeprefix("#")) or require_item(self, name)
+        return self.item(name) or self.numbered(name.removeprefix("#"))
+
+    def find(self, name: str) -> Item:
+        return self.named(name) or require_item(self, name)
 
     def annotation(self, annotation_id: str) -> Annotation | None:
         return next(iter(self._annotations("id = ?", annotation_id)), None)
@@ -79,15 +85,24 @@ class Position:
             (value, seq),
         )
         return [
-            replace(annotation_in(_loads(record)), bound_to=bound_to if bound_seq <= seq else None)
-            for record, bound_seq, bound_to in rows
+            replace(_decode(record, annotation_in), bound_to=bound if bound_seq <= seq else None)
+            for record, bound_seq, bound in rows
         ]
 
 
 class Index:
     """The log and its index, in step. Lives no longer than the log's lock."""
 
-    def __init__(self, db: sqlite3.Connection, log: Log | None, header: Json, start: int) -> None:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        log: Log | None,
+        header: Json,
+        start: int,
+        *,
+        verify: bool = False,
+    ) -> None:
+        """`verify` checks every indexed line against the log, not only the first and the last."""
         self._db, self._log = db, log
         self.log_id: str = header["id"]
         self._budget: int = header["budget"]
@@ -100,7 +115,9 @@ class Index:
             self._note(Head(self._budget), None, 0, start)
         elif layout != _LAYOUT:
             raise StaleIndexError
-        self.now = self._catch_up()
+        elif verify and log:
+            self._verify(log)
+        self.now = self._catch_up(fresh=layout == 0)
         db.execute("COMMIT")
 
     def at(self, seq: int) -> Position | None:
@@ -126,7 +143,20 @@ class Index:
         self._apply(self.now, record, start, stop)
         self._db.execute("COMMIT")
 
-    def _catch_up(self) -> Position:
+    def _verify(self, log: Log) -> None:
+        lines = log.lines(0)
+        crcs = self._db.execute("SELECT crc FROM records ORDER BY seq").fetchall()
+        for (crc,) in crcs:
+            line = next(lines, b"")
+            if not line:
+                log.warn(
+                    f"The log no longer reaches event {len(crcs) - 1}, which it once held. Unless "
+                    "it was restored from a backup on purpose, records have been lost."
+                )
+            if zlib.crc32(line) != crc:
+                raise StaleIndexError
+
+    def _catch_up(self, *, fresh: bool) -> Position:
         rows = self._db.execute(
             "SELECT start, stop, crc, head FROM records "
             "WHERE seq IN (0, (SELECT max(seq) FROM records)) ORDER BY seq"
@@ -141,9 +171,11 @@ class Index:
             try:
                 self._apply(state, record, start, stop)
             except (
-                *(KeyError, TypeError, ValueError, AttributeError),
+                *(KeyError, TypeError, ValueError, AttributeError, OverflowError),
                 *(FoldError, sqlite3.IntegrityError, sqlite3.ProgrammingError),
             ) as error:
+                if not fresh:  # only a reading from the first line may blame the log
+                    raise StaleIndexError from None
                 problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
                 raise self._log.damaged(state.head.event_seq + 2, problem) from None
         self._log.settle()
@@ -176,9 +208,11 @@ class Index:
         self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", (head.event_seq, *row))
 
     def _position(self, saved: str) -> Position:
-        seq, revisions, annotations, roots_created, roots = json.loads(saved)
-        head = Head(self._budget, seq, revisions, annotations, roots_created, tuple(roots))
-        return Position(self._db, head)
+        def head(values: list[Any]) -> Head:
+            seq, revisions, annotations, roots_created, roots = values
+            return Head(self._budget, seq, revisions, annotations, roots_created, tuple(roots))
+
+        return Position(self._db, _decode(saved, head))
 
     def _records(self, condition: str, *values: object) -> list[Json]:
         found = []
@@ -197,12 +231,15 @@ class Index:
         return zlib.crc32(self._bytes(start, stop))
 
 
-def _loads(saved: str) -> Json:
+def _decode(saved: str, make: Callable[[Any], T]) -> T:
     try:
-        body: Json = json.loads(saved)
-    except ValueError:
+        return make(json.loads(saved))
+    except (KeyError, TypeError, ValueError):
         raise StaleIndexError from None
-    return body
+
+
+def _item(fields: Json) -> Item:
+    return Item(**item_values(fields))
 
 
 def _searchable(text: str) -> str:

@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import TypeVar
 
 from fold.gateway.home import Home
+from fold.gateway.store.cache import indexed
 from fold.gateway.store.index import Index, Position
 from fold.gateway.store.log import Log, Warn
 from fold.gateway.wake import nudge
-from fold.kernel.errors import FoldError, Json
+from fold.kernel.checks import MAX_INTEGER
+from fold.kernel.errors import FoldError, Json, invalid
 from fold.kernel.memory import MemoryState
 from fold.kernel.model import DEFAULT_BUDGET
 from fold.kernel.requests import Request, decide, receipt, repeat
@@ -29,14 +31,14 @@ def log_warning(message: str) -> None:
 class Journal:
     def __init__(self, home: Home, warn: Warn = log_warning) -> None:
         self.home, self.warn = home, warn
-        self._index_path = home.cache / "index.sqlite"
 
     def read(self, query: Callable[[Index], T]) -> T:
         """Run `query` under the lock. It may be run twice, if the index turns out to be bad."""
         try:
-            with suppress(FileNotFoundError), Log(self.home, self.warn, write=False) as log:
-                if header := log.header():
-                    return self._indexed(log, *header, query)
+            if self._begun():
+                with Log(self.home, self.warn, write=False) as log:
+                    if header := log.header():
+                        return indexed(self.home, log, *header, query)
         except OSError as error:
             raise self.home.unusable(error) from None
         with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
@@ -44,9 +46,9 @@ class Journal:
 
     def write(self, request: Request, now: datetime) -> Json:
         """The receipt, once the record is on disk, or the refusal."""
-        if not self.home.log.exists():  # a refused first write creates nothing
+        if not self._begun():  # a refused first write creates nothing
             outcome = self._decide(MemoryState(), request, now)
-            if isinstance(outcome, FoldError) and not self.home.log.exists():
+            if isinstance(outcome, FoldError) and not self._begun():
                 return outcome.refusal()
 
         def append(log: Log, index: Index) -> Json:
@@ -66,6 +68,8 @@ class Journal:
 
     def begin(self, budget: int | None = None) -> str:
         """Create the log if there is none, and return its id. A log keeps its budget for life."""
+        if budget is not None and not 1 <= budget <= MAX_INTEGER:
+            raise invalid("budget", "must be a positive integer.", actual=budget)
 
         def check(_: Log, index: Index) -> str:
             if budget not in (None, has := index.now.head.budget):
@@ -76,21 +80,33 @@ class Journal:
         return self._writing(budget or DEFAULT_BUDGET, check)
 
     def snapshot(self, also: Iterable[str] = ()) -> Snapshot:
-        return self.read(lambda index: take_snapshot(index.now, also))
+        ids = list(also)
+        return self.read(lambda index: take_snapshot(index.now, ids))
 
     def compare(self, base_seq: int, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:
         """The snapshots at `base_seq` and now, from one reading of the log."""
+        ids = list(also)
         return self.read(
-            lambda index: take_pair(position(index, base_seq, "invalid_diff_base"), index.now, also)
+            lambda index: take_pair(position(index, base_seq, "invalid_diff_base"), index.now, ids)
         )
 
     def stamp(self) -> tuple[int, int, int] | None:
         """A value that changes whenever the log does, for the price of one `stat`."""
         try:
             status = self.home.log.stat()
-        except FileNotFoundError:
+        except OSError:  # the next read or write says what is wrong
             return None
         return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def _begun(self) -> bool:
+        """A home that cannot be looked into is not an empty one."""
+        try:
+            self.home.log.stat()
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise self.home.unusable(error) from None
+        return True
 
     def _decide(self, state: State, request: Request, now: datetime) -> Json | FoldError:
         try:
@@ -104,27 +120,9 @@ class Journal:
             with Log(self.home, self.warn, write=True) as log:
                 while (header := log.header()) is None:
                     log.begin(budget)
-                return self._indexed(log, *header, lambda index: work(log, index))
+                return indexed(self.home, log, *header, lambda index: work(log, index))
         except OSError as error:
             raise self.home.unusable(error) from None
-
-    def _indexed(self, log: Log, header: Json, start: int, query: Callable[[Index], T]) -> T:
-        def attempt(place: str) -> T:
-            with closing(sqlite3.connect(place, isolation_level=None)) as db:
-                return query(Index(db, log, header, start))
-
-        if log.writable:
-            with suppress(sqlite3.DatabaseError, OSError):
-                self.home.folder(self.home.cache)
-                return attempt(str(self._index_path))
-            try:
-                self.home.folder(self.home.cache)
-                for suffix in ("-journal", ""):
-                    self._index_path.with_name(self._index_path.name + suffix).unlink(True)
-                return attempt(str(self._index_path))
-            except (sqlite3.DatabaseError, OSError) as error:
-                self.warn(f"Cannot keep {self._index_path} ({error}); reading the whole log.")
-        return attempt(":memory:")
 
 
 def position(index: Index, seq: object, code: str = "invalid_request") -> Position:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from fold.gateway.files import BINARY, lock, replace_file, sync, sync_folder
@@ -13,6 +14,7 @@ from fold.kernel.errors import FoldError, Json
 
 FORMAT = "fold-events"
 VERSION = 1
+_CHUNK = 1 << 14
 
 Warn = Callable[[str], None]
 
@@ -21,17 +23,19 @@ class Log:
     """The open log, locked against every other process and thread."""
 
     def __init__(self, home: Home, warn: Warn, *, write: bool) -> None:
-        self._home, self._warn = home, warn
-        self.writable = True
-        try:
-            flags = os.O_RDWR | BINARY | (os.O_CREAT if write else 0)
-            descriptor = os.open(home.log, flags, 0o600)
-        except OSError as error:
-            if write or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+        self._home, self.warn = home, warn
+        while True:
+            descriptor, self.writable = _open(home.log, write)
+            self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115
+            try:
+                lock(descriptor)
+                # While we waited for the lock, a backup may have taken this file's name.
+                if os.path.samestat(os.fstat(descriptor), home.log.stat()):
+                    return
+            except BaseException:
+                self._file.close()
                 raise
-            descriptor, self.writable = os.open(home.log, os.O_RDONLY | BINARY), False
-        lock(descriptor)
-        self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115
+            self._file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -75,30 +79,44 @@ class Log:
 
     def records(self, offset: int, number: int) -> Iterator[tuple[int, int, Json]]:
         """Each line from `offset` (line `number`) on, with its start and end. Mends a torn end."""
-        with open(self._file.fileno(), "rb", closefd=False) as lines:
-            lines.seek(offset)
-            for line in iter(lines.readline, b""):
-                end = offset + len(line)
-                try:
-                    record = json.loads(line)
-                    if not isinstance(record, dict):
-                        raise TypeError
-                except (ValueError, TypeError, RecursionError):
-                    if lines.peek(1):
-                        raise self.damaged(number, "it is not a JSON record") from None
-                    self._set_aside(offset, number, line)
-                    return
-                if not line.endswith(b"\n") and self.writable and self._may_mend(record):
-                    self._write(b"\n")
-                    end += 1
-                yield offset, end, record
-                offset, number = end, number + 1
-                lines.seek(offset)
+        for line in self.lines(offset):
+            end = offset + len(line)
+            try:
+                record = json.loads(line)
+                if not isinstance(record, dict):
+                    raise TypeError
+            except (ValueError, TypeError, RecursionError):
+                if end < self.size or (number == 1 and not _is_torn_header(line)):
+                    raise self.damaged(number, "it is not a JSON record") from None
+                self._set_aside(offset, number, line)
+                return
+            ours = number > 1 or (record.get("format"), record.get("version")) == (FORMAT, VERSION)
+            if not line.endswith(b"\n") and self.writable and ours:
+                self._write(b"\n")
+                yield offset, end + 1, record
+                return
+            yield offset, end, record
+            offset, number = end, number + 1
+
+    def lines(self, offset: int) -> Iterator[bytes]:
+        """Keeps its own place, because its caller reads the same file between lines."""
+        pieces: list[bytes] = []
+        while chunk := self.read(offset, _CHUNK):
+            offset += len(chunk)
+            *whole, rest = chunk.split(b"\n")
+            for piece in whole:
+                yield b"".join((*pieces, piece, b"\n"))
+                pieces.clear()
+            pieces.append(rest)
+        if any(pieces):
+            yield b"".join(pieces)
 
     def append(self, record: Json) -> tuple[int, int]:
         """Return only when the record is on disk, with its start and end."""
         start = self.size
-        line = json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+        text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+        # A provider can hand over half a surrogate pair; its backslash form is valid JSON.
+        line = text.encode(errors="backslashreplace") + b"\n"
         try:
             self._write(line)
         except OSError as error:
@@ -124,10 +142,6 @@ class Log:
             line=number,
         )
 
-    @staticmethod
-    def _may_mend(record: Json) -> bool:
-        return record.get("version") in (None, VERSION)  # a newer format is left untouched
-
     def _write(self, data: bytes) -> None:
         descriptor = self._file.fileno()
         os.lseek(descriptor, 0, os.SEEK_END)
@@ -138,10 +152,27 @@ class Log:
     def _set_aside(self, offset: int, number: int, line: bytes) -> None:
         what = f"The last line of {self._home.log} (line {number}) is torn"
         if not self.writable:
-            self._warn(f"{what}, and was passed over.")
+            self.warn(f"{what}, and was passed over.")
             return
         kept = self._home.path / f"torn-line-{number}-{os.urandom(3).hex()}.txt"
         replace_file(kept, line)
         os.ftruncate(self._file.fileno(), offset)
         sync(self._file.fileno())
-        self._warn(f"{what}: a write was cut short. Recovered; its bytes are in {kept.name}.")
+        self.warn(f"{what}: a write was cut short. Recovered; its bytes are in {kept.name}.")
+
+
+def _open(path: Path, write: bool) -> tuple[int, bool]:
+    """The descriptor, and whether it can write. A reader settles for less."""
+    try:
+        return os.open(path, os.O_RDWR | BINARY | (os.O_CREAT if write else 0), 0o600), True
+    except OSError as error:
+        if write or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        return os.open(path, os.O_RDONLY | BINARY), False
+
+
+def _is_torn_header(line: bytes) -> bool:
+    """Anything else alone in the file is not ours to cut."""
+    opening = f'{{"format":"{FORMAT}","version":{VERSION},'.encode()
+    written = line.rstrip(b"\0\r\n")  # a power cut can leave zeros
+    return written.startswith(opening) or opening.startswith(written)

@@ -1,0 +1,62 @@
+"""The index's file, and the seal that says whether anything else has touched it or the log.
+
+Checking either file's content would make every command as slow as the history is long. The seal
+holds each one's size and time of change as the last command left them.
+"""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from fold.gateway.home import Home
+from fold.gateway.store.index import Index
+from fold.gateway.store.log import Log
+from fold.kernel.errors import Json
+
+T = TypeVar("T")
+
+
+def indexed(home: Home, log: Log, header: Json, start: int, query: Callable[[Index], T]) -> T:
+    """Run `query` on the saved index; failing that on a new one; failing that in memory."""
+    if log.writable:
+        with suppress(sqlite3.DatabaseError, OSError):
+            return _on_disk(home, log, header, start, query, reuse=True)
+        try:
+            return _on_disk(home, log, header, start, query, reuse=False)
+        except (sqlite3.DatabaseError, OSError) as error:
+            log.warn(f"Cannot keep an index in {home.cache} ({error}); reading the whole log.")
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        return query(Index(db, log, header, start))
+
+
+def _on_disk(
+    home: Home, log: Log, header: Json, start: int, query: Callable[[Index], T], *, reuse: bool
+) -> T:
+    home.folder(home.cache)
+    path, seal = home.cache / "index.sqlite", home.cache / "index.seal"
+    sealed: list[bytes] = []
+    with suppress(FileNotFoundError):
+        sealed = seal.read_bytes().split()
+    if not reuse or sealed[:1] != [_mark(path)]:
+        for stale in (seal, path.with_name(f"{path.name}-journal"), path):
+            stale.unlink(missing_ok=True)
+    index = None
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as db:
+            index = Index(db, log, header, start, verify=sealed[1:] != [_mark(home.log)])
+            return query(index)
+    finally:
+        # Also when the query refuses: the two files are in step all the same.
+        if index and (marks := [_mark(path), _mark(home.log)]) != sealed:
+            with suppress(OSError):
+                seal.write_bytes(b" ".join(marks))
+
+
+def _mark(path: Path) -> bytes:
+    try:
+        status = path.stat()
+    except OSError:
+        return b"none"
+    return b"%d:%d" % (status.st_size, status.st_mtime_ns)
