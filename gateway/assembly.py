@@ -86,6 +86,8 @@ class Gateway:
 
     def _lane(self, outlet: Outlet, log_id: str) -> Lane:
         outlet = replace(outlet, policy=replace(outlet.policy, name=f"{log_id}/{outlet.name}"))
-        composer = Composer(outlet, self.journal, self.studio, self.signer, self.words)
+        composer = Composer(
+            outlet, self.journal, self.studio, self.signer, self.words, self.config.file.public_url
+        )
         intake = Intake(outlet, self.journal, self.ledger, self.signer, self.words, self.clock)
         return Lane(outlet, Courier(composer, self.ledger, self.clock), intake)

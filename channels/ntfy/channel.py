@@ -42,6 +42,7 @@ class Ntfy:
             unit="JSON bytes",
             title=250,
             buttons=3,
+            links=True,
             edits=True,
             repeat_safe=True,
             files={"*": 2_000_000 if address.public else 15_000_000},
@@ -72,6 +73,8 @@ class Ntfy:
             "sequence_id": _sequence(message.slot or key),
             **self._extras,
         }
+        if message.link:  # a tap on the notification opens it; an iPhone has no other way to type
+            fields["click"] = message.link
         if message.buttons:
             fields["actions"] = [self._action(button) for button in message.buttons]
         topic = self.address.topic

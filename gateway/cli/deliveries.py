@@ -18,15 +18,19 @@ def run_deliveries(home: Home, args: Namespace) -> int:
     source, item = read_source(home), None
     if args.item is not None:
         item = Journal(home, warn).read(lambda index: index.now.find(args.item))
-    entries = Ledger(home, warn).deliveries(item.id if item else None)
+    ledger = Ledger(home, warn)
+    entries, strangers = ledger.deliveries(item.id if item else None), ledger.strangers()
     note = item and _why_silent(item, source)
     if args.json:
-        return print_json({"deliveries": [delivery_json(e) for e in entries], "note": note})
+        listed = [delivery_json(entry) for entry in entries]
+        return print_json({"deliveries": listed, "note": note, "strangers": strangers})
     zone = preferences(source).zone
     for entry in entries:
         print(dated_line(entry, zone))
     if note or not entries:
         print(note or "Nothing has been sent or held yet.")
+    for channel, count in strangers.items():
+        print(f"{channel}: {count} message(s) from strangers were dropped.")
     return 0
 
 

@@ -3,21 +3,27 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from fold.channels.api import Button, Message, Tone
+from fold.channels.api import Button, Message
 from fold.gateway.delivery.alerts import weight_of
 from fold.gateway.delivery.fitting import split, squeeze
 from fold.gateway.delivery.ledger import LastReading
 from fold.gateway.delivery.memory import Action, Alert, digest
 from fold.gateway.delivery.outlet import Outlet
+from fold.gateway.delivery.packing import accepted_types, pack, paragraph
 from fold.gateway.rendering import Order, Studio
-from fold.gateway.replies.answers import answer_document
+from fold.gateway.replies.answers import RECEIPTS, answer_document
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
+from fold.gateway.replies.links import page_link
 from fold.gateway.store.journal import Journal
-from fold.kernel.document import Block, Document, File, line
+from fold.kernel.checks import MAX_CHOICE
+from fold.kernel.document import Block, Document, inert, line, plain, write
+from fold.kernel.errors import FoldError
+from fold.kernel.model import Item
 from fold.kernel.snapshot import Snapshot
 from fold.renderers.alert import alert as alert_document
 from fold.renderers.api import Artifact
-from fold.renderers.phrases import choices, label
+from fold.renderers.cutting import shorten
+from fold.renderers.phrases import DOT, choices, label, one_line
 from fold.renderers.words import Words
 
 
@@ -28,6 +34,7 @@ class Composed:
     about: str | None = None  # the one item that a quote of them means
     reading: LastReading | None = None  # for a whole rendering: what its reader has now had
     content: str = ""  # a digest, to tell whether a rendering has changed
+    failure: FoldError | None = None  # of its files; the text goes out all the same
     tells_gap: bool = False
 
 
@@ -38,6 +45,7 @@ class Composer:
     studio: Studio
     signer: Signer
     words: Words
+    public_url: str | None
 
     def compose(
         self, action: Action, snapshot: Snapshot, now: datetime, gap: timedelta | None
@@ -45,6 +53,8 @@ class Composer:
         """With `gap`, the message also says that replies may have been missed."""
         notice = self.words("replies.gap", span=self.words.duration(gap)) if gap else ""
         seq = snapshot.head.event_seq
+        if action.knock:
+            return self._knock(action, snapshot, now)
         if action.verb == "clear":
             return Composed((self._clear(action),), seq)
         if action.alert:
@@ -53,9 +63,9 @@ class Composer:
         if action.feed or action.send in ("brief", "details"):
             return self._rendering(action, now, notice)
         document = answer_document(action.send, action.asks, self.journal, self.words, now)
-        messages = self._messages(Artifact(document), action, notice)
-        if action.send == "confirmation":  # each takes the last one's place in a tray
-            slot = digest(self.outlet.policy.name, action.send)
+        messages = pack(Artifact(document), action, self.outlet.channel, self.words, notice)
+        if action.send in RECEIPTS:  # each takes the last one's place in a tray
+            slot = digest(self.outlet.policy.name, "receipt")
             messages = tuple(
                 replace(message, slot=f"{slot}-{n}", tone="quiet")
                 for n, message in enumerate(messages)
@@ -71,9 +81,18 @@ class Composer:
         document = alert_document(head, alert.members, words, self.outlet.policy.zone, preface)
 
         offered = head.choices if head in alert.members else ()
-        picks = {str(n): text for n, text in enumerate(offered)}
-        picks = picks or {SEEN: words("alert.seen"), DETAILS: words("alert.details")}
-        buttons = tuple(Button(text, self.signer.payload(head, p)) for p, text in picks.items())
+        buttons = (
+            self._choice_buttons(head)
+            if offered
+            else (
+                Button(words("alert.seen"), self.signer.payload(head, SEEN)),
+                Button(words("alert.details"), self.signer.payload(head, DETAILS)),
+            )
+        )
+        link = None
+        if limits.links and self.public_url:
+            link = page_link(self.public_url, self.signer, self.outlet.name, head.id, now)
+        room = (limits.text_with_buttons if len(buttons) <= limits.buttons else None) or limits.text
         extra = [notice]
         if len(buttons) > limits.buttons:
             buttons = ()
@@ -83,7 +102,7 @@ class Composer:
         part = squeeze(
             replace(document, blocks=(first, *others)),
             self.outlet.channel,
-            (buttons and limits.text_with_buttons) or limits.text,
+            room and room - (limits.measure(f"\n{link}") if link else 0),
             lambda n: words("alert.more", n=n, number=head.number),
         )
         return Message(
@@ -95,6 +114,7 @@ class Composer:
             action.posted.slot if action.posted else action.key,
             action.posted.message_id if action.posted else None,
             buttons,
+            link=link,
             items=part.items,
         )
 
@@ -113,7 +133,7 @@ class Composer:
         assert action.posted
         item = self.journal.read(lambda index: index.now.item(action.items[0]))
         why = action.code if action.code in ("answered", "replaced") else "cleared"
-        document = Document(label(item) if item else "", (_paragraph(self.words(f"alert.{why}")),))
+        document = Document(label(item) if item else "", (paragraph(self.words(f"alert.{why}")),))
         part = split(document, self.outlet.channel, self.words)[0]
         slot, replaces = action.posted.slot, action.posted.message_id
         return Message(
@@ -131,48 +151,55 @@ class Composer:
             item,
             reader=None if item or current else self.outlet.name,
             can_reply=self.outlet.hears,
+            accepts=accepted_types(self.outlet.channel),
         )
         rendering = self.studio.render(order)
         artifact, snapshot = rendering.artifact, rendering.snapshot
         for warning in artifact.warnings:
             self.journal.warn(warning)
-        messages = self._messages(artifact, action, notice)
         seq, shown = snapshot.head.event_seq, artifact.document.items
         roots = tuple(name for name in shown if name in snapshot.head.roots)
+        buttons: tuple[Button, ...] = ()
+        menu: tuple[Button, ...] = ()
+        if action.send == "details" and item:
+            buttons = self._choice_buttons(snapshot.items[item])
+        if action.send in ("brief", "details"):
+            listed = [name for name in shown if name != item] if item else roots
+            menu = self._menu([snapshot.items[name] for name in listed])
+        messages = pack(artifact, action, self.outlet.channel, self.words, notice, buttons, menu)
         return Composed(
             messages,
             seq,
-            item and snapshot.items[item].id,
+            shown[0] if item and shown else None,
             LastReading(seq, now, roots) if order.reader else None,
             digest(artifact.document, artifact.text, artifact.files),
+            artifact.failure,
         )
 
-    def _messages(self, artifact: Artifact, action: Action, notice: str) -> tuple[Message, ...]:
-        channel, document = self.outlet.channel, artifact.document
-        files = [file for file in artifact.files if self._carries(file)]
-        left_out = [file.name for file in artifact.files if file not in files]
-        notes = [self.words("alert.file_left_out", name=name) for name in left_out] + [notice]
-        blocks = (*document.blocks, *(_paragraph(note) for note in notes if note))
-        parts = split(replace(document, blocks=blocks), channel, self.words)
-        slot = action.posted.slot if action.posted else action.key
-        tone: Tone = "quiet" if action.posted else "normal"
-        messages = [
-            Message(part.text, part.title, action.send, "quiet", items=part.items) for part in parts
-        ]
-        if files:
-            messages[0] = replace(messages[0], file=files[0])
-            messages += [Message(f.name, "", action.send, "quiet", file=f) for f in files[1:]]
-        edits = action.posted.message_id if action.posted and channel.limits.edits else None
-        messages[0] = replace(messages[0], tone=tone, replaces=edits, exact=artifact.text)
+    def _knock(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:
+        """What rang, or else the brief's headline, with the way to the whole brief."""
+        if action.alert:
+            item = action.alert.members[0]
+            text, items = write(Document("", (Block((one_line(item),)),)), plain), [item.id]
+        else:
+            order = Order("brief", now, self.words.lang)
+            waiting = [item for item in snapshot.walk() if item.needs_you][:1]
+            parts = [self.studio.render(order).artifact.document.title, *map(label, waiting)]
+            text, items = inert(DOT.join(parts)), [item.id for item in waiting]
+        button = Button(self.words("alert.open_brief"), self.signer.brief_payload())
+        message = Message(text, send=action.send, buttons=(button,), items=tuple(items))
+        return Composed((message,), snapshot.head.event_seq, items[0] if action.alert else None)
+
+    def _choice_buttons(self, item: Item) -> tuple[Button, ...]:
+        picks = enumerate(item.choices if item.active else ())
+        return tuple(Button(text, self.signer.payload(item, str(n))) for n, text in picks)
+
+    def _menu(self, items: list[Item]) -> tuple[Button, ...]:
         return tuple(
-            replace(message, slot=f"{slot}-{n}", current=action.posted is not None)
-            for n, message in enumerate(messages)
+            Button(
+                shorten(inert(label(item)), lambda text: len(text) <= MAX_CHOICE),
+                self.signer.payload(item, DETAILS),
+                inert(item.summary or ""),
+            )
+            for item in items[: self.outlet.channel.limits.menu]
         )
-
-    def _carries(self, file: File) -> bool:
-        most = self.outlet.channel.limits.files
-        return len(file.data) <= most.get(file.media_type, most.get("*", -1))
-
-
-def _paragraph(text: str) -> Block:
-    return Block((line(text),), apart=True)

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from pydantic import TypeAdapter, ValidationError
 
-from fold.channels.api import Failed, Message, Sent
+from fold.channels.api import WINDOW_CLOSED, Failed, Message, Sent
 from fold.gateway.delivery import settle
 from fold.gateway.delivery.compose import Composed, Composer
 from fold.gateway.delivery.ledger import Delivery, Entries, Ledger
 from fold.gateway.delivery.memory import Action, Memory, digest
-from fold.gateway.delivery.plan import plan
+from fold.gateway.delivery.plan import plan, window_shut
 from fold.gateway.delivery.policy import Feed
 from fold.gateway.files import locked
 from fold.kernel.errors import FoldError
@@ -33,7 +34,7 @@ class Report:
 
     @property
     def failed(self) -> bool:
-        return any(entry.status in ("failed", "unknown") for entry in self.deliveries)
+        return any(entry.failed for entry in self.deliveries)
 
 
 class Courier:
@@ -48,20 +49,22 @@ class Courier:
 
     def deliver(self) -> Report:
         """Plan and act until the channel shows the present, or all that is left must wait."""
-        policy, tried = self._outlet.policy, set[tuple[str, str]]()
+        name, policy = self._outlet.name, self._outlet.policy
+        tried: set[tuple[str, str, bool]] = set()
         with self._turn():
             for _ in range(_MOST_ROUNDS):
+                # Asks first: the snapshot then holds every annotation that they speak of.
+                asks, hearing = self._ledger.asks(name), self._ledger.hearing(name)
                 now, snapshot = self._clock(), self._journal.snapshot()
-                asks = self._ledger.asks(self._outlet.name)
-                planned = plan(snapshot, self._memory, policy, now, asks)
+                planned = plan(snapshot, self._memory, policy, now, asks, hearing)
                 strays = self._memory.strays
                 self._memory = settle.tidied(self._memory, planned, policy)
                 busy, waiting = self._memory.strays != strays, []
                 for action in planned.actions:
                     if action.held:
                         waiting += self._hold(action, snapshot, now)
-                    elif (action.subject, action.key) not in tried:
-                        tried.add((action.subject, action.key))
+                    elif (attempt := (action.subject, action.key, action.knock)) not in tried:
+                        tried.add(attempt)
                         busy, pause = True, self._memory.pause
                         self._attempt(action, snapshot)
                         if self._memory.pause != pause:
@@ -81,7 +84,12 @@ class Courier:
             key = digest(self._outlet.policy.name, name, now.isoformat(), count)
             feed = None if name == "test" else Feed(name, budget=budget)
             action = Action("send", "by_hand", "", name, key, (item,) if item else (), feed=feed)
-            self._post(action, self._compose(action, snapshot, now), now, tracked=False)
+            hearing = self._ledger.hearing(self._outlet.name)
+            if not window_shut(hearing, self._outlet.policy, now):
+                self._post(action, self._compose(action, snapshot, now), now, tracked=False)
+            if not self._made or self._made[-1].error == WINDOW_CLOSED:
+                action, self._made = replace(action, knock=True), []
+                self._post(action, self._compose(action, snapshot, now), now, tracked=False)
             return Report(tuple(self._made), event_seq=snapshot.head.event_seq)
 
     @contextmanager
@@ -134,7 +142,8 @@ class Courier:
 
     def _compose(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:
         # A silent update would be overwritten before anyone read of the gap.
-        gap = self._ledger.gap(self._outlet.name) if action.posted is None else None
+        gap = self._ledger.hearing(self._outlet.name).gap
+        gap = None if action.posted or action.knock else gap
         return replace(self._composer.compose(action, snapshot, now, gap), tells_gap=bool(gap))
 
     def _attempt(self, action: Action, snapshot: Snapshot) -> None:
@@ -162,14 +171,19 @@ class Courier:
     def _post(self, action: Action, composed: Composed, now: datetime, *, tracked: bool) -> None:
         """Send each part. The ledger says "unknown" before each attempt, and the outcome after."""
         first: Sent | None = None
+        policy, retry = self._outlet.policy, self._memory.retries.get(action.subject)
         for number, message in enumerate(composed.messages, 1):
             last = number == len(composed.messages)
             key = action.key if number == 1 else f"{action.key}-{number}"
-            if not last:  # a retry skips the parts that went through, if they still read the same
-                key = digest(key, message.title, message.text)
-                if earlier := self._ledger.accepted(key):
-                    first = first or Sent(earlier.message_id)
-                    continue
+            key = key if last else digest(key, message.title, message.text)
+            # A retry skips what went through: earlier parts that still read the same, and an
+            # attempt with no answer that the provider has since reported.
+            if retry and retry.attempts > 1 and (earlier := self._ledger.accepted(key)):
+                first = first or Sent(earlier.message_id)
+                if last:
+                    self._memory = settle.done(self._memory, action, first, policy, now)
+                    self._ledger.write(partial(self._finish, action=action, composed=composed))
+                continue
             entry = replace(
                 self._entry(action, composed.event_seq, now, "unknown"),
                 items=message.items or action.items,
@@ -178,8 +192,7 @@ class Courier:
                 detail="The gateway stopped before it had an answer.",
             )
             row = self._open(entry)
-            call = self._outlet.clear if action.verb == "clear" else self._outlet.send
-            outcome = call(message, key)
+            outcome = self._call(action, message, key)
             if isinstance(outcome, Failed):
                 if tracked:
                     self._memory = settle.failed(self._memory, action, outcome, self._clock())
@@ -189,9 +202,19 @@ class Courier:
                 return
             first = first or outcome
             if last and tracked:
-                self._memory = settle.done(self._memory, action, first, self._outlet.policy, now)
-            entry = replace(entry, status="accepted", detail="", message_id=outcome.message_id)
+                self._memory = settle.done(self._memory, action, first, policy, now)
+            detail = "Only one line went, as a template." if action.knock else ""
+            entry = replace(entry, status="accepted", detail=detail, message_id=outcome.message_id)
             self._close(row, entry, message, action, composed if last else None)
+        if lost := composed.failure:
+            entry = self._entry(action, composed.event_seq, now, "failed")
+            detail = f"Only the text went. {self._outlet.mask(lost.message)}"
+            self._record(replace(entry, detail=detail, error=lost.code))
+
+    def _call(self, action: Action, message: Message, key: str) -> Sent | Failed:
+        if action.knock:
+            return self._outlet.knock(message, key, self._composer.words.lang)
+        return (self._outlet.clear if action.verb == "clear" else self._outlet.send)(message, key)
 
     def _open(self, entry: Delivery) -> int:
         def write(entries: Entries) -> int:
@@ -204,17 +227,24 @@ class Courier:
         self, row: int, entry: Delivery, message: Message, action: Action, whole: Composed | None
     ) -> None:
         def write(entries: Entries) -> None:
-            entries.note(entry, row)
-            self._remember(entries)
+            entries.conclude(row, entry)
+            if entry.error == WINDOW_CLOSED:
+                entries.shut(entry.channel, row)
             if entry.status != "failed" and action.verb != "clear":
                 noticed = entry.status == "accepted" and action.verb != "update"
                 entries.show(entry.channel, message.items, entry.event_seq, noticed=noticed)
             if whole:
-                entries.close_asks(entry.channel, action.asks)
-                if whole.tells_gap:
-                    entries.close_gap(entry.channel)
-                if whole.reading:
-                    entries.read(entry.channel, action.send, whole.reading)
+                self._finish(entries, action, whole)
+            else:
+                self._remember(entries)
 
         self._ledger.write(write)
         self._made.append(entry)
+
+    def _finish(self, entries: Entries, action: Action, composed: Composed) -> None:
+        self._remember(entries)
+        entries.close_asks(self._outlet.name, action.asks)
+        if composed.tells_gap:
+            entries.close_gap(self._outlet.name)
+        if composed.reading:
+            entries.read(self._outlet.name, action.send, composed.reading)

@@ -4,47 +4,20 @@ Losing it loses no batch and doubles no reply. Alerts that still matter would ri
 """
 
 import json
-import os
 import sqlite3
-import threading
 from collections.abc import Callable, Iterable
-from contextlib import closing
 from dataclasses import astuple, dataclass, fields, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
-from fold.gateway.files import locked
+from fold.channels.api import WINDOW_CLOSED, Inbox, Status
+from fold.gateway.delivery.ledger_file import LedgerFile
 from fold.gateway.home import Home
 from fold.gateway.store.log import Warn
-from fold.kernel.errors import FoldError
 
 T = TypeVar("T")
 
-FORMAT = "fold-ledger"
-VERSION = 1
 TERMINAL = "(terminal)"  # the reader of `fold show`; no channel can have this name
-
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS log (id TEXT);
-CREATE TABLE IF NOT EXISTS memories (channel TEXT PRIMARY KEY, body TEXT);
-CREATE TABLE IF NOT EXISTS inboxes (channel TEXT PRIMARY KEY, cursor TEXT, heard_at TEXT, gap REAL);
-CREATE TABLE IF NOT EXISTS asks (
-    channel TEXT, id TEXT, kind TEXT, item TEXT, text TEXT, at TEXT, open INTEGER DEFAULT 1,
-    UNIQUE (channel, id));
-CREATE INDEX IF NOT EXISTS open_asks ON asks (channel) WHERE open;
-CREATE TABLE IF NOT EXISTS deliveries (
-    id INTEGER PRIMARY KEY, at TEXT, channel TEXT, send TEXT, action TEXT, status TEXT, code TEXT,
-    items TEXT, event_seq INTEGER, detail TEXT, key TEXT, message_id TEXT, about TEXT, error TEXT);
-CREATE INDEX IF NOT EXISTS by_message ON deliveries (channel, message_id);
-CREATE INDEX IF NOT EXISTS by_key ON deliveries (key);
-CREATE TABLE IF NOT EXISTS shown (
-    item TEXT, channel TEXT, event_seq INTEGER, PRIMARY KEY (item, channel)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS readings (
-    reader TEXT, send TEXT, event_seq INTEGER, at TEXT, items TEXT, UNIQUE (reader, send));
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,17 +37,33 @@ class Delivery:
     message_id: str | None = None
     about: str | None = None  # the one item that a quote of this message means
     error: str | None = None  # the channel's code for a failure
+    seconds: float | None = None  # of speech
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("failed", "unknown")
 
 
 @dataclass(frozen=True, slots=True)
 class Ask:
     """An answer that the person is owed."""
 
-    id: str  # the batch id of their message
-    kind: str  # saved, details, brief, history, help, unknown or bad_button
+    id: str  # the batch id of their message; for `acknowledged`, the annotation's id
+    kind: str  # saved, acknowledged, details, brief, history, help, unknown or bad_button
     item: str | None
     text: str
     at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Hearing:
+    """What is known of one channel's replies."""
+
+    cursor: str | None = None
+    gap: timedelta | None = None  # a silence too long for the provider, not yet told of
+    spoke_at: datetime | None = None  # the person's latest message
+    shut: bool = False  # since then, the provider has said that its window is closed
+    strangers: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,12 +85,44 @@ class Entries:
     def remember(self, channel: str, memory: str) -> None:
         self._db.execute("REPLACE INTO memories VALUES (?, ?)", (channel, memory))
 
-    def note(self, delivery: Delivery, row: int | None = None) -> int:
-        """Add a delivery, or overwrite the one at `row`. Returns its row."""
+    def note(self, delivery: Delivery) -> int:
+        """Add a delivery, and return its row."""
         stored: list[Any] = list(astuple(delivery))
         stored[0], stored[6] = delivery.at.isoformat(), json.dumps(delivery.items)
-        query = f"REPLACE INTO deliveries (id, {_COLUMNS}) VALUES (?{', ?' * len(stored)})"
-        return self._db.execute(query, (row, *stored)).lastrowid or 0
+        query = f"INSERT INTO deliveries ({_COLUMNS}) VALUES ({', '.join('?' * len(stored))})"
+        return self._db.execute(query, stored).lastrowid or 0
+
+    def conclude(self, row: int, delivery: Delivery) -> None:
+        """The outcome of an attempt, unless the provider's later word has overtaken it."""
+        self._db.execute(
+            "UPDATE deliveries SET status = ?, detail = ?, error = ?, message_id = ? "
+            "WHERE id = ? AND status = 'unknown'",
+            (delivery.status, delivery.detail, delivery.error, delivery.message_id, row),
+        )
+
+    def learn(self, channel: str, status: Status) -> Delivery | None:
+        """Apply a provider's late word, and return the delivery if that was news.
+
+        Any order gives the same end: `delivered` outranks `failed`, which outranks the rest.
+        """
+        rows = self._db.execute(
+            f"SELECT id, {_COLUMNS} FROM deliveries WHERE channel = ?1 AND message_id = ?2 "
+            f"UNION SELECT id, {_COLUMNS} FROM deliveries "
+            "WHERE key = ?3 AND channel = ?1 AND status = 'unknown' ORDER BY id",
+            (channel, status.message_id, status.key),
+        ).fetchall()
+        named = [row for row in rows if _delivery(row[1:]).message_id] or rows[-1:]
+        if not named or (known := _delivery(named[0][1:])).status in ("delivered", status.state):
+            return None
+        failure = status.failure if status.state == "failed" else None
+        detail, error = (failure.detail, failure.code) if failure else ("", None)
+        self._db.execute(
+            "UPDATE deliveries SET status = ?, detail = ?, error = ?, message_id = ? WHERE id = ?",
+            (status.state, detail, error, status.message_id, named[0][0]),
+        )
+        if error == WINDOW_CLOSED:
+            self.shut(channel, named[0][0])
+        return replace(known, status=status.state, detail=detail, error=error)
 
     def show(self, channel: str, items: Iterable[str], event_seq: int, *, noticed: bool) -> None:
         """`noticed`: it rang or was briefed, so a reply is now taken to mean this version."""
@@ -113,24 +134,47 @@ class Entries:
         row = (reader, send, reading.event_seq, reading.at.isoformat(), json.dumps(reading.items))
         self._db.execute("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
 
-    def owe(self, channel: str, ask: Ask) -> None:
-        row = (channel, ask.id, ask.kind, ask.item, ask.text, ask.at.isoformat())
-        self._db.execute("INSERT OR IGNORE INTO asks VALUES (?, ?, ?, ?, ?, ?, 1)", row)
+    def owe(self, channel: str, *asks: Ask) -> None:
+        rows = ((channel, a.id, a.kind, a.item, a.text, a.at.isoformat()) for a in asks)
+        self._db.executemany("INSERT OR IGNORE INTO asks VALUES (?, ?, ?, ?, ?, ?, 1)", rows)
 
     def close_asks(self, channel: str, asks: Iterable[Ask]) -> None:
         query = "UPDATE asks SET open = 0, text = '' WHERE channel = ? AND id = ?"
         self._db.executemany(query, ((channel, ask.id) for ask in asks))
 
-    def hear(
-        self, channel: str, cursor: str | None, now: datetime, keeps: timedelta | None
-    ) -> None:
-        """Replies are read up to `cursor`. A silence longer than `keeps` is noted as a gap."""
-        query = "SELECT cursor, heard_at, gap FROM inboxes WHERE channel = ?"
-        before, heard_at, gap = self._db.execute(query, (channel,)).fetchone() or (None, None, None)
-        if heard_at and keeps and (silence := now - datetime.fromisoformat(heard_at)) > keeps:
-            gap = silence.total_seconds()
-        row = (channel, cursor or before, now.isoformat(), gap)
-        self._db.execute("REPLACE INTO inboxes VALUES (?, ?, ?, ?)", row)
+    def hear(self, channel: str, inbox: Inbox, now: datetime, keeps: timedelta | None) -> None:
+        """The log has this inbox. A silence longer than `keeps` before it is noted as a gap."""
+        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        self._db.execute(
+            "UPDATE inboxes SET cursor = coalesce(?2, cursor), strangers = strangers + ?3, "
+            "gap = CASE WHEN ?4 - heard_at > ?5 THEN ?4 - heard_at ELSE gap END, heard_at = ?4 "
+            "WHERE channel = ?1",
+            (
+                channel,
+                inbox.cursor,
+                inbox.strangers,
+                now.timestamp(),
+                keeps and keeps.total_seconds(),
+            ),
+        )
+
+    def spoke(self, channel: str, at: datetime) -> None:
+        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        self._db.execute(
+            "UPDATE inboxes SET spoke_at = ?2, shut = 0, "
+            "spoke_after = (SELECT coalesce(max(id), 0) FROM deliveries) "
+            "WHERE channel = ?1 AND coalesce(spoke_at, 0) < ?2",
+            (channel, at.timestamp()),
+        )
+
+    def shut(self, channel: str, row: int) -> None:
+        """The delivery at `row` met a closed window, which it still is unless they wrote since."""
+        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        query = "UPDATE inboxes SET shut = 1 WHERE channel = ? AND spoke_after < ?"
+        self._db.execute(query, (channel, row))
+
+    def react(self, channel: str, message_id: str, batch_id: str) -> None:
+        self._db.execute("REPLACE INTO reactions VALUES (?, ?, ?)", (channel, message_id, batch_id))
 
     def close_gap(self, channel: str) -> None:
         self._db.execute("UPDATE inboxes SET gap = NULL WHERE channel = ?", (channel,))
@@ -141,7 +185,7 @@ class Entries:
         if followed == (log_id,):
             return
         if followed:
-            for table in ("log", "memories", "asks", "shown", "readings"):
+            for table in ("log", "memories", "asks", "reactions", "shown", "readings"):
                 self._db.execute(f"DELETE FROM {table}")
             self._db.execute("UPDATE deliveries SET message_id = NULL, key = NULL")
         self._db.execute("INSERT INTO log VALUES (?)", (log_id,))
@@ -149,24 +193,30 @@ class Entries:
 
 class Ledger:
     def __init__(self, home: Home, warn: Warn) -> None:
-        self._home, self._warn = home, warn
-        self._turn = threading.Lock()  # fairer to threads than SQLite's sleep and retry
+        self._file = LedgerFile(home, warn)
 
     def write(self, work: Callable[[Entries], T]) -> T:
         """One transaction, on disk when this returns."""
-        return self._run("BEGIN IMMEDIATE", lambda db: work(Entries(db)))
+        return self._file.run("BEGIN IMMEDIATE", lambda db: work(Entries(db)))
 
     def memory(self, channel: str) -> str | None:
         rows = self._rows("SELECT body FROM memories WHERE channel = ?", channel)
         return rows[0][0] if rows else None
 
-    def cursor(self, channel: str) -> str | None:
-        rows = self._rows("SELECT cursor FROM inboxes WHERE channel = ?", channel)
-        return rows[0][0] if rows else None
+    def hearing(self, channel: str) -> Hearing:
+        query = "SELECT cursor, gap, spoke_at, shut, strangers FROM inboxes WHERE channel = ?"
+        for cursor, gap, spoke, shut, strangers in self._rows(query, channel):
+            spoke_at = spoke and datetime.fromtimestamp(spoke, UTC)
+            return Hearing(cursor, gap and timedelta(seconds=gap), spoke_at, bool(shut), strangers)
+        return Hearing()
 
-    def gap(self, channel: str) -> timedelta | None:
-        rows = self._rows("SELECT gap FROM inboxes WHERE channel = ? AND gap", channel)
-        return timedelta(seconds=rows[0][0]) if rows else None
+    def strangers(self) -> dict[str, int]:
+        return dict(self._rows("SELECT channel, strangers FROM inboxes WHERE strangers"))
+
+    def reaction(self, channel: str, message_id: str) -> str | None:
+        """The batch id of the person's last reaction to a message."""
+        query = "SELECT batch_id FROM reactions WHERE channel = ? AND message_id = ?"
+        return next((batch_id for (batch_id,) in self._rows(query, channel, message_id)), None)
 
     def asks(self, channel: str) -> list[Ask]:
         query = (
@@ -214,64 +264,14 @@ class Ledger:
 
     def _deliveries(self, condition: str, *values: str) -> list[Delivery]:
         rows = self._rows(f"SELECT {_COLUMNS} FROM deliveries WHERE {condition}", *values)
-        return [
-            replace(Delivery(*row), at=datetime.fromisoformat(row[0]), items=(*json.loads(row[6]),))
-            for row in rows
-        ]
+        return [_delivery(row) for row in rows]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        if not self._home.ledger.exists():
+        if not self._file.exists():
             return []
-        return self._run("BEGIN", lambda db: db.execute(query, values).fetchall())
+        return self._file.run("BEGIN", lambda db: db.execute(query, values).fetchall())
 
-    def _run(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
-        path = self._home.ledger
-        try:
-            with self._turn:
-                self._home.folder()
-                if not path.exists():
-                    path.touch(mode=0o600)
-                inode = path.stat().st_ino
-                try:
-                    return self._transact(begin, work)
-                except sqlite3.DatabaseError as error:
-                    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                    if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                        raise
-                    self._set_aside(inode, error)
-                    return self._transact(begin, work)
-        except OSError as error:
-            raise self._home.unusable(error) from None
-        except sqlite3.OperationalError as error:
-            message = f"Cannot use {path}: {error}. Check its permissions and the free space."
-            raise FoldError("ledger_unusable", message, target=str(path)) from None
 
-    def _transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
-        with closing(sqlite3.connect(self._home.ledger, timeout=30, isolation_level=None)) as db:
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version > VERSION:
-                raise FoldError(
-                    "format_too_new",
-                    f"{self._home.ledger} has format {FORMAT} version {version}; this release "
-                    f"reads up to version {VERSION}. Upgrade fold-gateway.",
-                    format=FORMAT,
-                    version=version,
-                )
-            if version < VERSION:
-                db.executescript(_SCHEMA)
-            db.execute(begin)
-            result = work(db)
-            db.execute("COMMIT")
-            return result
-
-    def _set_aside(self, inode: int, error: Exception) -> None:
-        path = self._home.ledger
-        with locked(self._home.folder(self._home.run) / "ledger.lock"):
-            if path.stat().st_ino == inode:  # else another process has replaced it already
-                kept = path.with_name(f"ledger-damaged-{os.urandom(3).hex()}.sqlite")
-                path.replace(kept)
-                path.touch(mode=0o600)
-                self._warn(
-                    f"The ledger is damaged ({error}), and is now {kept.name}. "
-                    "No batch or reply is lost; open alerts will ring once more."
-                )
+def _delivery(row: tuple[Any, ...]) -> Delivery:
+    at, items = datetime.fromisoformat(row[0]), tuple(json.loads(row[6]))
+    return replace(Delivery(*row), at=at, items=items)

@@ -110,6 +110,7 @@ class Action:
     feed: Feed | None = None
     fed: Fed | None = None  # the feed once this is done
     asks: tuple[Ask, ...] = ()
+    knock: bool = False  # the channel's window is closed, so one line must stand for it
     held: str | None = None  # why it is not done now
     until: datetime | None = None  # when the hold ends; None: it is passed over for good
 

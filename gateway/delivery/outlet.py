@@ -10,6 +10,7 @@ from fold.channels.api import (
     Failed,
     Hooks,
     Inbox,
+    Knocks,
     Message,
     Receives,
     Sent,
@@ -43,6 +44,11 @@ class Outlet:
         channel = self.channel
         assert isinstance(channel, Clears)  # the plan clears nothing on any other
         return self._guarded(lambda: channel.clear(message, key=key))
+
+    def knock(self, message: Message, key: str, lang: str) -> Sent | Failed:
+        channel, payload = self.channel, message.buttons[0].payload
+        assert isinstance(channel, Knocks)  # no other has a window
+        return self._guarded(lambda: channel.knock(message.text, payload, lang=lang, key=key))
 
     def receive(self, cursor: str | None, *, wait: bool) -> Iterator[Inbox | Failed]:
         if not isinstance(self.channel, Receives):
@@ -106,4 +112,5 @@ def _policy(config: Config, name: str, channel: Channel) -> Policy:
         clears=isinstance(channel, Clears),
         repeat_safe=channel.limits.repeat_safe,
         update_every=channel.limits.update_every,
+        window=channel.limits.window if isinstance(channel, Knocks) else None,
     )

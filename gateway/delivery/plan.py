@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from fold.gateway.delivery.alerts import plan_alerts
 from fold.gateway.delivery.feeds import GRACE, plan_current, plan_scheduled
-from fold.gateway.delivery.ledger import Ask
+from fold.gateway.delivery.ledger import Ask, Hearing
 from fold.gateway.delivery.memory import Action, Fed, Memory, digest
 from fold.gateway.delivery.policy import Policy
 from fold.kernel.snapshot import Snapshot
@@ -15,6 +15,13 @@ UPDATE_BURST = 4  # silent updates that may go out ahead of the channel's pace
 # Where a repeat would show twice: how many attempts with an unknown outcome are made.
 _UNKNOWN_ATTEMPTS = {"ring": 2, "send": 1}
 _ORDER = ("ring", "clear", "update", "send")
+_WINDOW_MARGIN = timedelta(minutes=10)
+# By the kind of ask: what is sent, and why. Any other kind is sent because it was asked for.
+_ANSWERS = {
+    "saved": ("confirmation", "confirmation"),
+    "acknowledged": ("acknowledgement", "acknowledged"),
+    "missed": ("brief", "missed"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +31,15 @@ class Plan:
 
 
 def plan(
-    snapshot: Snapshot, memory: Memory, policy: Policy, now: datetime, asks: Sequence[Ask] = ()
+    snapshot: Snapshot,
+    memory: Memory,
+    policy: Policy,
+    now: datetime,
+    asks: Sequence[Ask] = (),
+    hearing: Hearing | None = None,
 ) -> Plan:
     wanted, times = plan_alerts(snapshot, memory, policy, now)
-    wanted += _answers(asks, policy, now)
+    wanted += _answers(snapshot, asks, policy, now)
     for feed in policy.feeds:
         fed = memory.feeds.get(feed.subject, Fed())
         if feed.crons:
@@ -35,27 +47,54 @@ def plan(
             wanted, times = wanted + due, times + coming
         else:
             wanted += plan_current(snapshot, feed, fed, policy)
+    if hearing and window_shut(hearing, policy, now):
+        wanted = [_outside_window(action) for action in wanted]
     wanted.sort(key=lambda action: _ORDER.index(action.verb))
     actions = tuple(_gated(action, memory, policy, now) for action in wanted)
     times += [action.until for action in actions if action.until]
     return Plan(actions, min(times, default=None))
 
 
-def _answers(asks: Sequence[Ask], policy: Policy, now: datetime) -> Iterator[Action]:
+def window_shut(hearing: Hearing, policy: Policy, now: datetime) -> bool:
+    """If the person was never heard, the window counts as open until the provider says not."""
+    if policy.window is None:
+        return False
+    spoke_at = hearing.spoke_at
+    return hearing.shut or bool(spoke_at and now >= spoke_at + policy.window - _WINDOW_MARGIN)
+
+
+def _outside_window(action: Action) -> Action:
+    """A knock makes a sound and may cost money, so nothing quiet is worth one."""
+    if action.held:
+        return action
+    if action.verb == "ring" or action.code in ("scheduled", "missed"):
+        return replace(action, knock=True)
+    return replace(action, held="window_closed")
+
+
+def _answers(
+    snapshot: Snapshot, asks: Sequence[Ask], policy: Policy, now: datetime
+) -> Iterator[Action]:
     """All confirmations make one message, and a thing asked for twice is sent once."""
+    pending = {note.id for note in snapshot.pending()}
     groups: dict[tuple[str, str | None], list[Ask]] = {}
     for ask in asks:
-        groups.setdefault((ask.kind, None if ask.kind == "saved" else ask.item), []).append(ask)
+        if ask.id not in pending:
+            groups.setdefault((ask.kind, ask.item if ask.kind == "details" else None), []).append(
+                ask
+            )
     for (kind, item), group in groups.items():
+        send, code = _ANSWERS.get(kind, (kind, "asked"))
+        late = kind != "acknowledged" and now - group[-1].at > GRACE
         yield Action(
             "send",
-            "confirmation" if kind == "saved" else "asked",
+            code,
             f"ask:{kind}:{item or ''}",
-            "confirmation" if kind == "saved" else kind,
+            send,
             digest(policy.name, [ask.id for ask in group]),
             tuple(dict.fromkeys(ask.item for ask in group if ask.item)),
             asks=tuple(group),
-            held="too_late" if now - group[-1].at > GRACE else None,
+            held="too_late" if late else None,
         )
 
 

@@ -60,3 +60,4 @@ class Policy:
     clears: bool = True
     repeat_safe: bool = True
     update_every: timedelta = timedelta(seconds=10)
+    window: timedelta | None = None

@@ -19,6 +19,8 @@ REASONS = {
     "kept_current": "the state changed",
     "asked": "the person asked for it",
     "confirmation": "it confirms a reply",
+    "acknowledged": "an agent acknowledged a reply",
+    "missed": "an earlier message met a closed window",
     "by_hand": "it was sent by hand",
     # Holds
     "quiet_hours": "it is quiet hours",
@@ -29,6 +31,7 @@ REASONS = {
     "no_clears": "this channel cannot clear a message",
     "nothing_new": "nothing is new and nothing is waiting",
     "too_late": "it is over two hours late",
+    "window_closed": "the person last wrote too long ago for this channel",
     "maybe_sent": "it may have arrived, and this channel would show a repeat twice",
     # Replies
     "listening": "replies are read from this channel",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from fold.channels.api import Failed, Sent
+from fold.channels.api import WINDOW_CLOSED, Failed, Sent
 from fold.gateway.delivery.memory import Action, Memory, Posted, Retry, Stray, Wait
 from fold.gateway.delivery.plan import Plan
 from fold.gateway.delivery.policy import Policy
@@ -64,7 +64,9 @@ def begun(memory: Memory, action: Action, now: datetime) -> Memory:
 def failed(memory: Memory, action: Action, failure: Failed, now: datetime) -> Memory:
     retry = memory.retries[action.subject]
     length = min(FIRST_RETRY * 2 ** min(retry.attempts - 1, 10), SLOWEST_RETRY)
-    if failure.retry_after is None:
+    if failure.code == WINDOW_CLOSED and not action.knock:
+        length = timedelta(0)  # the next plan knocks
+    elif failure.retry_after is None:
         length = HOPELESS_RETRY
     elif failure.retry_after:
         length = max(length, failure.retry_after)

@@ -12,6 +12,7 @@ from fold.kernel.model import Item
 from fold.renderers.details import history
 from fold.renderers.words import Words
 
+RECEIPTS = ("confirmation", "acknowledgement")  # the quiet notes on a reply's progress
 _CONFIRMED = 5  # replies that one confirmation repeats
 _HISTORY = 15  # items
 _LOOK_BACK = 300  # records
@@ -22,8 +23,8 @@ def answer_document(
 ) -> Document:
     if kind == "history":
         return history(journal.read(_recent_changes), words.lang, now)
-    if kind == "confirmation":
-        title, lines = words("replies.saved_title", n=len(asks)), [ask.text for ask in asks]
+    if kind in RECEIPTS:
+        title, lines = words(f"replies.{kind}_title", n=len(asks)), [ask.text for ask in asks]
         if (earlier := len(lines) - _CONFIRMED) > 0:
             lines = [words("replies.saved_earlier", n=earlier), *lines[earlier:]]
     elif kind == "help":

@@ -32,6 +32,10 @@ class Signer:
         """It leaves the id out, to fit Telegram's 64 bytes: the version's record has it."""
         return f"f1:{item.version}:{pick}:{self.sign('button', item.id, item.version, pick)}"
 
+    def brief_payload(self) -> str:
+        """For the button of a knock."""
+        return f"f1:brief:{self.sign('brief')}"
+
     def verify(self, payload: str, index: Index) -> tuple[Item, str] | None:
         """The item as the button showed it, and the pick; None if we never signed that."""
         match = _PAYLOAD.fullmatch(payload.strip())

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from hashlib import sha256
 
-from fold.channels.api import Failed, Inbox, Incoming
-from fold.gateway.delivery.ledger import Ask, Delivery, Ledger
+from fold.channels.api import WINDOW_CLOSED, Failed, Inbox, Incoming, Status
+from fold.gateway.delivery.ledger import Ask, Delivery, Entries, Ledger
 from fold.gateway.delivery.outlet import Outlet
+from fold.gateway.delivery.report import delivery_line
 from fold.gateway.files import locked, replace_file
+from fold.gateway.replies.answers import RECEIPTS
 from fold.gateway.replies.buttons import Signer
 from fold.gateway.replies.meaning import Heard, Interpreter, Note
 from fold.gateway.store.index import Index
@@ -19,6 +23,7 @@ from fold.kernel.document import File
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.model import FACE
 from fold.kernel.requests import Request, annotate_request, hear_request
+from fold.kernel.state import require_item, successor
 from fold.renderers.cutting import longest_start, shorten
 from fold.renderers.phrases import label
 from fold.renderers.words import Words
@@ -45,7 +50,7 @@ class Intake:
         self, *, wait: bool = False, heard: Callable[[], None] = lambda: None
     ) -> Failed | None:
         """Read what the channel holds; with `wait`, go on reading until the line drops."""
-        for result in self.outlet.receive(self.ledger.cursor(self.outlet.name), wait=wait):
+        for result in self.outlet.receive(self.ledger.hearing(self.outlet.name).cursor, wait=wait):
             if isinstance(result, Failed):
                 return result
             self.take(result)
@@ -58,29 +63,74 @@ class Intake:
         for result in self.outlet.receive(None, wait=False):
             if isinstance(result, Failed):
                 return result
-            self.take(replace(result, messages=()))
+            self.take(Inbox(cursor=result.cursor))
         return None
 
     def take(self, inbox: Inbox) -> None:
-        home, name = self.journal.home, self.outlet.name
-        with locked(home.folder(home.run) / "replies.lock"):
+        """Store it all. Seeing any of it again does nothing."""
+        name, limits, now = self.outlet.name, self.outlet.channel.limits, self.clock()
+        with self._turn():
             for incoming in inbox.messages:
+                if limits.window and incoming.sent_at and incoming.how != "page":
+                    # Before the reply, whose answer would otherwise find the window closed.
+                    self.ledger.write(partial(Entries.spoke, channel=name, at=incoming.sent_at))
                 self._accept(incoming)
-            keeps, now = self.outlet.channel.limits.keeps_replies, self.clock()
-            self.ledger.write(lambda entries: entries.hear(name, inbox.cursor, now, keeps))
+            self.ledger.write(lambda entries: entries.hear(name, inbox, now, limits.keeps_replies))
+            for status in inbox.statuses:
+                self._learn(status)
+
+    def save(self, incoming: Incoming, note: Note) -> None:
+        """Store a reply whose meaning is already known, once for its id."""
+        batch_id = batch_id_for(incoming.id)
+
+        def unsaved(index: Index) -> Note | None:
+            if index.recorded(batch_id):
+                return None
+            item = note.item and successor(index.now, require_item(index.now, note.item.id))
+            return replace(note, item=item)
+
+        with self._turn():
+            while current := self.journal.read(unsaved):
+                if self._annotate(incoming, batch_id, current):
+                    return
 
     def record(self, failure: Failed) -> Delivery:
         entry = Delivery(
             self.clock(), self.outlet.name, "replies", "receive", "failed", "listening"
         )
-        entry = replace(entry, detail=failure.detail, error=failure.code)
+        entry = replace(entry, detail=self.outlet.mask(failure.detail), error=failure.code)
         self.ledger.write(lambda entries: entries.note(entry))
         return entry
+
+    def _turn(self) -> AbstractContextManager[bool]:
+        home = self.journal.home
+        return locked(home.folder(home.run) / "replies.lock")
+
+    def _learn(self, status: Status) -> None:
+        name, now = self.outlet.name, self.clock()
+        status = replace(status, failure=status.failure and self.outlet.masked(status.failure))
+        spoke_at = self.ledger.hearing(name).spoke_at
+
+        def write(entries: Entries) -> Delivery | None:
+            news = entries.learn(name, status)
+            if news and news.error == WINDOW_CLOSED and news.send not in RECEIPTS:
+                # One fallback for each closing of the window, however many messages it lost.
+                entries.owe(name, Ask(f"missed:{spoke_at}", "missed", None, "", now))
+            return news
+
+        if (news := self.ledger.write(write)) and news.failed:
+            self.journal.warn(delivery_line(news))
 
     def _accept(self, incoming: Incoming) -> None:
         incoming = replace(incoming, text=incoming.text.encode(errors="replace").decode())
         batch_id = batch_id_for(incoming.id)
         amended = incoming.amends and batch_id_for(incoming.amends)
+        if incoming.how == "reaction" and incoming.quotes and not amended:
+            name, target = self.outlet.name, incoming.quotes
+            if not incoming.text:  # if the ledger has lost the reaction, this refers to nothing
+                amended = self.ledger.reaction(name, target) or batch_id
+            else:
+                self.ledger.write(lambda entries: entries.react(name, target, batch_id))
 
         def interpret(index: Index) -> Note | Heard | None:
             if index.recorded(batch_id):
@@ -128,30 +178,41 @@ class Intake:
                 part=len(parts) > 1 and [number, len(parts)],
                 attachments=attachments if number == 1 else None,
             )
-            if not self._write(request):
+            receipt = self._write(request)
+            if receipt is None:
                 return False
-        self._owe(self._confirmation(batch_id, note, text))
+            if number == len(parts):
+                self._confirm(batch_id, receipt["annotation_id"], note, text)
         return True
 
-    def _confirmation(self, batch_id: str, note: Note, text: str) -> Ask:
-        item, seen = note.item, note.seen
+    def _confirm(self, batch_id: str, annotation_id: str, note: Note, text: str) -> None:
+        """Owe one quiet note now, and another for when an agent acknowledges the reply."""
+        item, seen, now = note.item, note.seen, self.clock()
         if item is None:
-            said = self.words("replies.saved_loose", text=_echo(text))
+            said, caveat = self.words("replies.saved_loose", text=_echo(text)), ""
         else:
             said = self.words("replies.saved_on", label=label(item), text=_echo(text))
-            if seen and any(getattr(seen, name) != getattr(item, name) for name in FACE):
-                said += self.words("replies.saved_stale")
-        return Ask(batch_id, "saved", item.id if item else None, said, self.clock())
+            stale = seen and any(getattr(seen, name) != getattr(item, name) for name in FACE)
+            caveat = self.words("replies.saved_stale") if stale else ""
+        item_id = item.id if item else None
+        self._owe(
+            Ask(batch_id, "saved", item_id, said + caveat, now),
+            Ask(annotation_id, "acknowledged", item_id, said, now),
+        )
 
-    def _owe(self, ask: Ask) -> None:
-        self.ledger.write(lambda entries: entries.owe(self.outlet.name, ask))
+    def _owe(self, *asks: Ask) -> None:
+        self.ledger.write(lambda entries: entries.owe(self.outlet.name, *asks))
 
-    def _write(self, request: Request) -> bool:
-        """False if the item was merged away meanwhile. A conflict means that it is already in."""
-        error: dict[str, str] = self.journal.write(request, self.clock()).get("error", {})
-        if error.get("code") not in (None, "batch_id_conflict", "item_merged"):
+    def _write(self, request: Request) -> Json | None:
+        """None if the item was merged away meanwhile. A conflict means that it is already in."""
+        receipt = self.journal.write(request, self.clock())
+        error = receipt.get("error")
+        if error is None:
+            return receipt
+        if error["code"] not in ("batch_id_conflict", "item_merged"):
             raise FoldError(error["code"], f"A reply could not be saved: {error['message']}")
-        return error.get("code") != "item_merged"
+        original: Json | None = error.get("original_receipt")
+        return original
 
     def _save(self, batch_id: str, number: int, file: File) -> Json:
         """Beside the log, under a name of ours: the sender's name is only text."""

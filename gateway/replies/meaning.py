@@ -4,10 +4,12 @@ When in doubt it is an annotation on no item, which keeps the whole text and gue
 """
 
 from dataclasses import dataclass
+from hmac import compare_digest
 
 from fold.channels.api import Incoming
 from fold.gateway.delivery.ledger import Delivery, Ledger
 from fold.gateway.replies import grammar
+from fold.gateway.replies.answers import RECEIPTS
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
 from fold.gateway.replies.seen import version_seen
 from fold.gateway.store.index import Index
@@ -59,6 +61,8 @@ class Interpreter:
         return self._addressed(text, quoted) or self._on_quoted(text, quoted) or Note(text)
 
     def _tap(self, payload: str) -> Note | Heard:
+        if compare_digest(payload.encode(), self.signer.brief_payload().encode()):
+            return Heard("brief")
         verified = self.signer.verify(payload, self.index)
         if verified is None:
             return Heard("bad_button")
@@ -145,14 +149,15 @@ class Interpreter:
 
     def _note(self, text: str, item: Item, quoted: Delivery | None) -> Note:
         shown = self.ledger.shown(item.id)
-        if quoted and quoted.send != "confirmation" and item.id in quoted.items:
+        if quoted and quoted.send not in RECEIPTS and item.id in quoted.items:
             shown = {self.channel: quoted.event_seq}
         seen = version_seen(self.index, item, shown, self.channel)
         # Where there are no buttons, the choices were numbered. A keycap emoji is its digit.
-        digit = grammar.fold_text(text).replace("\ufe0f", "").removesuffix("\u20e3")
-        numbers = [str(n) for n, _ in enumerate(seen.choices, 1)]
-        if not self.has_buttons and digit in numbers:
-            return Note(seen.choices[int(digit) - 1], self._now(item), seen, choice=True)
+        said = grammar.fold_text(text).replace("\ufe0f", "").removesuffix("\u20e3")
+        picks = {grammar.fold_text(label): label for label in seen.choices}
+        picks |= {str(n): label for n, label in enumerate(seen.choices, 1)}
+        if not self.has_buttons and said in picks:
+            return Note(picks[said], self._now(item), seen, choice=True)
         return Note(text, self._now(item), seen)
 
     def _now(self, item: Item) -> Item:
