@@ -46,7 +46,7 @@ $(BIN)/uv:
 	touch $@
 
 .venv/dev: .venv/product
-	$(INSTALL) --group dev
+	$(INSTALL) --editable '.[local]' --group dev
 	touch $@
 
 .tools/bin/ntfy: | $(BIN)/uv

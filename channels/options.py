@@ -60,7 +60,7 @@ class Url:
 
 def split_url(settings: Settings) -> Url:
     try:
-        parts = urlsplit(settings.url.strip(), allow_fragments=False)
+        parts = urlsplit(settings.url.strip().replace("#", "%23"))  # these URLs have no fragment
     except ValueError:
         raise settings.error("url", "is not a URL; percent-encode [ and ] in it.") from None
     login, _, authority = parts.netloc.rpartition("@")

@@ -70,6 +70,8 @@ def _host_and_topic(settings: Settings, url: Url) -> tuple[str, str]:
         raise settings.error("url", problem)
     if not host or not topics:
         raise settings.error("url", "needs a host and a topic, as in ntfys://ntfy.example.org/me.")
+    if "@" in "".join(topics):
+        raise settings.error("url", "has a / in its login; write that as %2F.")
     if len(topics) > 1:
         problem = (
             "names several topics. Give each its own channel; for a server under a sub-path, "

@@ -20,7 +20,9 @@ def plan_scheduled(
     """At most one action, however many slots were missed, and the next slots."""
 
     def slots(cron: str, after: datetime) -> Iterator[datetime]:
-        return (slot.astimezone(UTC) for slot in CronSim(cron, after.astimezone(policy.zone)))
+        # Begun inside the hour that the clocks repeat, it would give that hour's slots again.
+        start = after.astimezone(policy.zone).replace(fold=0)
+        return (slot for slot in (s.astimezone(UTC) for s in CronSim(cron, start)) if slot > after)
 
     def passed(after: datetime, until: datetime, most: int) -> list[datetime]:
         runs = (takewhile(lambda slot: slot <= until, slots(cron, after)) for cron in feed.crons)

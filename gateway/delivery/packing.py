@@ -62,7 +62,13 @@ def pack(
 def _carried(file: File, channel: Channel) -> File | None:
     sizes = channel.limits.files
     most = sizes.get(file.media_type, sizes.get("*"))
-    return file if most is not None and len(file.data) <= most else None
+    if most is None:
+        return None
+    if file.media_type == "image/png":
+        from fold.renderers.pictures import fit_image  # loads Pillow
+
+        return fit_image(file, most, true_colour=channel.limits.true_colour)
+    return file if len(file.data) <= most else None
 
 
 def _with_files(messages: list[Message], files: list[File], channel: Channel) -> list[Message]:

@@ -1,0 +1,208 @@
+"""What typed replies become."""
+
+from itertools import count
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fold.channels.api import Inbox, Incoming
+from fold.gateway.replies import grammar
+from tests.support.batches import ask, merge, new, patch, reask, withdraw
+from tests.support.ntfy import text
+
+IDS = count()
+
+
+@pytest.fixture
+def briefed(person, phone):
+    """#1 to #5 have been briefed; #4 then left, #5 merged into #7, and #6 was never shown."""
+    children = [new("form"), ask("photo")]
+    person.commit(
+        new("report", title="Weekly Report"),
+        new("ratio", title="Fix: ratio 3:1"),
+        ask("visa", title="签证材料", summary="s", children=children),
+        new("old"),
+        new("pr-1"),
+    )
+    person.send("brief")
+    person.deliver()
+    person.commit(new("unseen"), withdraw("old"), new("pr-2"))
+    person.commit(merge("prs", "pr-1", "pr-2"))
+    return person
+
+
+def say(person, *texts, **how):
+    with person.gateway() as gateway:
+        messages = tuple(Incoming(f"test:{next(IDS)}", text, **how) for text in texts)
+        gateway.lane("phone").intake.take(Inbox(messages))
+    return messages[-1].id
+
+
+ADDRESSED = [
+    *(
+        (f"{prefix}go", "visa")
+        for prefix in ("#3 ", "3 ", "3. ", "3：", "3:", "3、", "3) ", "3 - ")
+    ),
+    *((f"{prefix}go", "visa") for prefix in ("＃３　", "３．", " #3: ", "# 3 ", "#3\n", "3，")),
+    *((f"{prefix}go", "visa") for prefix in ("visa: ", "VISA：", "ｖｉｓａ:", "签证材料：")),
+    ("#3.2 go", "photo"),
+    ("3.2 go", "photo"),
+    ("#3.1 go", "form"),
+    ("weekly  REPORT: go", "report"),
+    ("Fix: ratio 3:1: go", "ratio"),
+    ("#4 go", "old"),
+    ("old: go", "old"),
+    ("#5 go", "prs"),
+    ("5 go", "prs"),
+    ("pr-1: go", "prs"),
+    ("#6 go", "unseen"),
+]
+LOOSE = [
+    *(
+        "3:30 works",
+        "3 pm",
+        "3 P.M. is fine",
+        "3 点可以",
+        "3点可以",
+        "3 hours",
+        "3 个",
+        "3,000 max",
+    ),
+    *("3 - 4 days", "3 or 4", "3 Oct", "3 %", "3.5 is fine", "３：３０ 可以", "2 of 3 is enough"),
+    *("4 go", "6 go", "3.1 go", "9 go", "#412 is merged", "#3d printer", "4", "6"),
+    *("note: buy milk", "history of the visa", "水电账单周三前提醒我", "details later"),
+]
+
+
+def test_an_addressed_reply_lands_on_its_item_with_the_whole_message_kept(briefed):
+    say(briefed, *(raw for raw, _ in ADDRESSED))
+    assert briefed.feedback("raw", "item", "text") == [(*case, "go") for case in ADDRESSED]
+
+
+def test_anything_doubtful_lands_on_no_item(briefed):
+    say(briefed, *LOOSE)
+    assert briefed.feedback("item", "text") == [(None, raw) for raw in LOOSE]
+
+
+def test_the_persons_own_words_keep_their_width_and_case(briefed):
+    say(briefed, "＃３ ＯＫ，Ｇo ①", "#3好的", "3 may I go?")
+    assert briefed.feedback("text") == [("ＯＫ，Ｇo ①",), ("好的",), ("may I go?",)]
+
+
+@pytest.mark.parametrize(
+    ("requests", "title", "holds"),
+    [
+        (["3", "#3", "details 3", "详情 3", "详情３", "Details #3."], "#3 签证材料", "#3.2 photo"),
+        (["详细说第一件", "more on the first", "详细说第1件"], "#3 签证材料", "#3.1 form"),
+        (["#4"], "#4 old", "Why: no longer needed"),
+        (["#5"], "#8 prs", "FYI"),
+        (["history", "历史", "HISTORY!"], "Recent changes", "#4 old · withdrawn by agent"),
+        (["brief", "简报", "/brief"], "1 thing needs you", "#6 unseen"),
+        (["help", "帮助", "ｈｅｌｐ"], "What you can send", "#3 your words"),
+        (["#99", "details 99", "详细说第九件"], "No such item", "Reply “brief”"),
+    ],
+)
+def test_a_request_is_answered_and_is_no_annotation(briefed, phone, requests, title, holds):
+    revision = briefed.store.state()["revision"]
+    for request in requests:
+        before = len(phone.messages())
+        phone.type(request)
+        briefed.deliver()
+        (answer,) = phone.messages()[before:]
+        assert answer["title"] == title and holds in answer["message"], request
+        if title.startswith("1 thing"):
+            assert "Since your last brief" in answer["message"]
+    assert briefed.feedback() == [] and briefed.store.state()["revision"] == revision
+
+
+def test_a_reply_means_the_version_that_last_rang_or_was_briefed(person, phone):
+    person.commit(ask("fare", summary="129 GBP"))
+    person.deliver()
+    person.commit(reask("fare", summary="310 GBP"))
+    person.deliver()  # silently
+    say(person, "#1 approve")
+    person.json("annotate", "fare", "approve")
+    person.send("brief")
+    say(person, "#1 approve")
+    seen = [(note["seen"]["summary"], note["stale"]) for note in person.feedback()]
+    assert seen == [("129 GBP", True), ("129 GBP", True), ("310 GBP", False)]
+
+
+def test_a_quote_or_a_reaction_names_its_item_and_version(person, phone):
+    person.commit(ask("fare", summary="129 GBP"), new("two"))
+    ring = person.deliver()[0].message_id
+    person.commit(reask("fare", summary="310 GBP"))
+    brief = person.send("brief")[0].message_id
+    say(person, "2 seats please", "#2 this one instead", quotes=ring)
+    say(person, "👍", how="reaction", quotes=ring)
+    say(person, "thanks", "1 fine", quotes=brief)
+    assert person.feedback("item", "text", "stale") == [
+        ("fare", "2 seats please", True),
+        ("two", "this one instead", False),
+        ("fare", "👍", True),
+        (None, "thanks", False),
+        ("fare", "fine", False),
+    ]
+
+
+def test_an_edit_and_a_reaction_taken_back_refer_to_the_first(person, phone):
+    person.commit(ask("fare"))
+    ring = person.deliver()[0].message_id
+    say(person, "#1 no", amends=say(person, "#1 yes"))
+    say(person, "👍", "", how="reaction", quotes=ring)
+    assert person.feedback("item", "text", "refers_to")[1::2] == [
+        ("fare", "no", "ann-1"),
+        ("fare", "(took back: 👍)", "ann-3"),
+    ]
+
+
+def test_a_long_reply_is_stored_in_parts_once(person, phone):
+    person.commit(ask("visa"))
+    long = "a" * 15_999 + "👩‍👩‍👧" + "字" * 20_000
+    phone.type(f"#1 {long}")
+    person.deliver()
+    person.home.ledger.unlink()
+    person.deliver()
+    notes = person.feedback()
+    assert [(n["item"], n["part"]) for n in notes] == [("visa", [k, 3]) for k in (1, 2, 3)]
+    assert "".join(n["text"] for n in notes) == long and notes[1]["text"].startswith("👩")
+    assert "".join(n["raw"] for n in notes) == f"#1 {long}"
+
+
+def test_replies_get_one_quiet_confirmation_and_one_note_when_acknowledged(person, phone):
+    person.commit(new("visa", title="Visa papers"))
+    phone.type("#1 on my way")
+    phone.type("water the plants")
+    person.deliver()
+    (saved,) = phone.messages()
+    assert saved["priority"] == 2 and "#1 Visa papers: “on my way”" in text(saved)
+
+    person.commit(patch("visa"), acknowledges=["ann-1"])
+    person.deliver()
+    assert person.deliver() == []
+    (read,) = phone.tray()
+    assert (read["priority"], read["title"]) == (2, "Your agent has read it")
+    assert "on my way" in text(read) and "plants" not in text(read)
+
+
+@pytest.mark.parametrize(("hours", "warned"), [(11, False), (13, True)])
+def test_after_a_gap_longer_than_ntfy_keeps_messages_the_next_one_says_so(
+    person, phone, hours, warned
+):
+    person.deliver()
+    person.wait(hours=hours)
+    for name in ("one", "two"):
+        person.commit(ask(name))
+        person.deliver()
+    assert ["send it again" in text(ring) for ring in phone.rings()] == [warned, False]
+
+
+@settings(max_examples=300)
+@given(st.text("#＃3３.:： \n详情pm点aİß½", max_size=12) | st.text(max_size=30))
+def test_the_grammar_only_ever_takes_a_prefix_off(typed):
+    said = grammar.numbered(typed)
+    rests = [rest for _, rest in grammar.named(typed)] + ([said.text] if said else [])
+    assert all(typed.strip().endswith(rest) for rest in rests)
+    assert grammar.command(typed) in (None, "history", "brief", "help")
+    assert grammar.ordinal(typed) in (None, *range(1, 100))
