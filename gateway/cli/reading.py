@@ -5,9 +5,17 @@ from argparse import Namespace
 from fold.gateway.cli.output import print_json, warn
 from fold.gateway.home import Home
 from fold.gateway.store.api import FoldStore
+from fold.kernel.errors import invalid
 
 
 def run_state(home: Home, args: Namespace) -> int:
+    if args.overview is not None:
+        from fold.gateway.cli.overview import state_with_overview
+
+        return state_with_overview(home, args)
+    for flag, value in (("--view", args.view), ("--diff-from", args.diff_from)):
+        if value is not None:
+            raise invalid(flag, "selects what is drawn; add --overview DIR.")
     return print_json(FoldStore(home.path, warn=warn).state(args.now, args.at))
 
 

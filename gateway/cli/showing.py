@@ -13,12 +13,16 @@ from fold.gateway.files import replace_file
 from fold.gateway.home import Home
 from fold.gateway.rendering import Order, Rendering, Studio
 from fold.gateway.store.journal import Journal
-from fold.kernel.document import Marks, ansi, markdown, plain, write
+from fold.kernel.document import File, Marks, ansi, markdown, plain, write
 from fold.kernel.errors import FoldError, invalid
 from fold.renderers.api import Artifact
 
 
 def run_render(home: Home, args: Namespace) -> int:
+    if args.name == "overview" and (args.out is None or _is_folder(Path(args.out))):
+        from fold.gateway.cli.overview import render_overview
+
+        return render_overview(home, args)
     now = home.moment(args.now)
     order = Order(args.name, now, args.lang, args.budget, args.item, args.diff_from)
     artifact = render(home, order).artifact
@@ -51,6 +55,10 @@ def run_show(home: Home, args: Namespace) -> int:
 def render(home: Home, order: Order) -> Rendering:
     reader = preferences(read_source(home))
     with closing(Studio(Journal(home, warn), Ledger(home, warn), reader)) as studio:
+        if order.name == "overview":
+            from fold.gateway.overview.warm import borrow_camera
+
+            borrow_camera(home, studio.resources)
         rendering = studio.render(order)
     for warning in rendering.artifact.warnings:
         warn(warning)
@@ -67,15 +75,27 @@ def terminal_marks() -> Marks:
     return ansi if sys.stdout.isatty() else plain
 
 
+def _is_folder(out: Path) -> bool:
+    return out.is_dir() or not (out.suffix or out.exists())
+
+
+def _beside(out: Path, first: File, file: File) -> Path:
+    """`x.txt` for the script of `x.mp3`; `x-NAME` for any other file."""
+    name = Path(file.name)
+    if name.stem == Path(first.name).stem and name.suffix != out.suffix:
+        return out.with_suffix(name.suffix)
+    return out.with_name(f"{out.stem}-{file.name}")
+
+
 def _save(artifact: Artifact, out: Path) -> None:
     """Text goes to `out`. So does a first file, unless `out` is a folder, which gets them all."""
     if not artifact.files:
         written = {out: f"{as_text(artifact, markdown)}\n".encode()}
-    elif out.is_dir() or not out.suffix:
+    elif _is_folder(out):
         written = {out / file.name: file.data for file in artifact.files}
     else:
         first, *rest = artifact.files
-        written = {out: first.data} | {out.with_name(f"{out.stem}-{f.name}"): f.data for f in rest}
+        written = {out: first.data} | {_beside(out, first, file): file.data for file in rest}
     for path, data in written.items():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

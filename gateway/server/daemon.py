@@ -9,8 +9,10 @@ from contextlib import ExitStack
 from fold.channels.api import Failed, Receives
 from fold.gateway.assembly import Gateway, Lane
 from fold.gateway.delivery.report import delivery_line
+from fold.gateway.overview.warm import lend_camera
 from fold.gateway.server.watch import LogWatch, sole_gateway
 from fold.kernel.errors import FoldError
+from fold.renderers.overview.prints import Settings, read_settings
 
 logger = logging.getLogger("fold")
 
@@ -35,6 +37,9 @@ class Daemon:
         with ExitStack() as stack:
             stack.enter_context(sole_gateway(gateway.home))
             self._watch = watch = stack.enter_context(LogWatch(gateway.journal))
+            stack.enter_context(
+                lend_camera(gateway.home, gateway.studio.resources, self._overview, logger.warning)
+            )
             workers = [_start(self._work, lane) for lane in gateway.lanes.values()]
             logger.info("Serving %s on: %s", gateway.home.path, ", ".join(gateway.lanes))
             try:
@@ -58,6 +63,9 @@ class Daemon:
         self._stopping.set()
         if self._watch:
             self._watch.interrupt()
+
+    def _overview(self) -> Settings:
+        return read_settings(self.gateway.config.reader.options("overview"))
 
     def _work(self, lane: Lane) -> None:
         due = self._due[lane.outlet.name]

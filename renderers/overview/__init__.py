@@ -1,0 +1,1 @@
+"""The overview: the state as pictures in which area is share."""

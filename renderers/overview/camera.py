@@ -1,0 +1,184 @@
+"""One browser with one page: started on first use, stopped when idle, replaced when it fails."""
+
+import asyncio
+import base64
+import json
+import threading
+import time
+from collections.abc import Awaitable, Coroutine
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
+
+from fold.kernel.errors import FoldError, Json
+from fold.renderers.overview.browsers import CURE, candidates
+from fold.renderers.overview.prints import Page, Prints, Settings
+from fold.renderers.pictures import shrink_png
+
+if TYPE_CHECKING:
+    from fold.renderers.overview.markup import Markup
+
+T = TypeVar("T")
+
+WIDTH, HEIGHT = 1280, 896
+PATIENCE = 45.0  # seconds for any one step, after which the browser counts as hung
+_PICTURES_PER_PAGE = 200  # a page's memory creeps, and a new one costs one picture's time
+_NEW_FONTS = 60.0  # seconds after which a browser that lacks a glyph looks for fonts again
+_FLAGS = ("--disable-gpu", "--disable-lcd-text", "--font-render-hinting=none")
+
+
+class Camera:
+    """Any thread may call it. The browser is driven from a thread of its own."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="overview", daemon=True)
+        self._thread.start()
+        self._turn = asyncio.Lock()
+        self._idle: asyncio.Task[None] | None = None
+        self._driver: Playwright | None = None
+        self._browser: Browser | None = None
+        self._page: CDPSession | None = None
+        self._program: str | None = None
+        self._launched, self._taken = 0.0, 0
+
+    def shoot(self, sheet: Json, settings: Settings) -> Prints:
+        return self._call(self._shoot(sheet, settings))
+
+    def close(self) -> None:
+        if self._thread.is_alive():
+            self._call(self._finish())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    @cached_property
+    def _markup(self) -> "Markup":
+        import PIL.PngImagePlugin  # noqa: F401 (loaded here, while the browser starts)
+
+        from fold.renderers.overview.markup import Markup
+
+        return Markup()
+
+    async def _shoot(self, sheet: Json, settings: Settings) -> Prints:
+        async with self._turn:
+            if self._idle:
+                self._idle.cancel()
+            try:
+                if settings.browser != self._program:
+                    await self._stop()
+                self._program = settings.browser
+                with suppress(Error, TimeoutError):
+                    prints = await self._attempt(sheet)
+                    if not prints.missing or time.monotonic() - self._launched < _NEW_FONTS:
+                        return prints
+                await self._stop()
+                return await self._attempt(sheet)
+            except (Error, TimeoutError) as error:
+                await self._stop()
+                raise _unavailable(f"The browser failed twice: {_reason(error)}.") from None
+            finally:
+                self._idle = self._loop.create_task(self._rest(settings.idle))
+
+    async def _attempt(self, sheet: Json) -> Prints:
+        if self._page is None or self._taken >= _PICTURES_PER_PAGE:
+            await self._open()
+        pages: list[Page] = []
+        missing: dict[str, None] = {}
+        shown = await self._run(f"overview.compose({json.dumps(self._markup.draft(sheet))})")
+        while True:
+            if shown["faults"]:
+                raise _failed(f"on page {len(pages) + 1}, {'; '.join(shown['faults'][:5])}")
+            clip = {"x": 0, "y": 0, "width": WIDTH, "height": shown["height"], "scale": 1}
+            # Playwright's own screenshot compresses the file, which Pillow then does again.
+            shot = await self._send("Page.captureScreenshot", clip=clip, optimizeForSpeed=True)
+            html = self._markup.document(shown["markup"], sheet["lang"], sheet["title"])
+            pages.append(Page(html, shrink_png(base64.b64decode(shot["data"]))))
+            missing |= dict.fromkeys(shown["missing"])
+            self._taken += 1
+            if len(pages) == shown["pages"]:
+                return Prints(pages, "".join(missing))
+            shown = await self._run(f"overview.show({len(pages)})")
+
+    async def _open(self) -> None:
+        shell = self._loop.run_in_executor(None, lambda: self._markup.document())
+        browser = self._browser or await self._launch()
+        for context in browser.contexts:
+            await _soon(context.close())
+        page = await _soon(
+            browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, offline=True)
+        )
+        await _soon(page.set_content(await shell))
+        self._page, self._taken = await _soon(page.context.new_cdp_session(page)), 0
+        await self._run(Path(__file__).with_name("page.js").read_text(encoding="utf-8"))
+
+    async def _launch(self) -> Browser:
+        try:
+            self._driver = self._driver or await _soon(async_playwright().start())
+        except Exception as error:  # it raises the bare class when its own process dies
+            raise _unavailable(f"Playwright did not start: {_reason(error)}.") from None
+        problems = []
+        for program in candidates(self._program):
+            try:
+                self._browser = await self._driver.chromium.launch(
+                    executable_path=program, args=_FLAGS, timeout=PATIENCE * 1000
+                )
+            except Error as error:
+                problems += [f"{program} did not start: {_reason(error)}."] if program else []
+            else:
+                self._launched = time.monotonic()
+                return self._browser
+        await self._stop()
+        raise _unavailable(" ".join(problems) or "No browser was found.")
+
+    async def _run(self, script: str) -> Any:
+        answer = await self._send("Runtime.evaluate", expression=script, returnByValue=True)
+        if "exceptionDetails" in answer:
+            raise _failed(answer["result"].get("description", "").partition("\n")[0])
+        return answer["result"].get("value")
+
+    async def _send(self, method: str, **arguments: object) -> Json:
+        assert self._page
+        return await _soon(self._page.send(method, arguments))
+
+    async def _rest(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+        async with self._turn:
+            await self._stop()
+
+    async def _finish(self) -> None:
+        async with self._turn:
+            if self._idle:
+                self._idle.cancel()
+            await self._stop()
+        await self._loop.shutdown_default_executor()
+
+    async def _stop(self) -> None:
+        driver, self._driver, self._browser, self._page = self._driver, None, None, None
+        if driver:
+            with suppress(Exception):  # it is dead already; a driver takes its browser with it
+                await _soon(driver.stop())
+
+
+async def _soon(step: Awaitable[T]) -> T:
+    return await asyncio.wait_for(step, PATIENCE)
+
+
+def _reason(error: Exception) -> str:
+    first = str(error).partition("\n")[0].removeprefix("BrowserType.launch: ").rstrip(". ")
+    return first or f"no answer in {PATIENCE:.0f} seconds"
+
+
+def _unavailable(problem: str) -> FoldError:
+    return FoldError("renderer_unavailable", f"The overview needs a browser. {problem} {CURE}")
+
+
+def _failed(problem: str) -> FoldError:
+    message = f"The overview failed its own check: {problem}. Try a view with fewer fields."
+    return FoldError("render_failed", message)

@@ -1,0 +1,53 @@
+"""What takes the pictures, and what it hands back. This half needs no browser."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+from fold.kernel.errors import FoldError, Json
+
+CAMERA = "overview.camera"  # its name among a studio's resources
+SETTINGS = ("browser", "idle")
+_IDLE = 300
+
+
+class Settings(NamedTuple):
+    browser: str | None = None
+    idle: float = _IDLE  # seconds that the browser stays after a picture
+
+
+class Page(NamedTuple):
+    html: str
+    png: bytes
+
+
+class Prints(NamedTuple):
+    pages: list[Page]
+    missing: str  # the characters that no font could draw
+
+
+class Photographer(Protocol):
+    def shoot(self, sheet: Json, settings: Settings) -> Prints:
+        """Pages that passed their own measurement. Raises `FoldError` otherwise."""
+
+    def close(self) -> None: ...
+
+
+def new_camera() -> Photographer:
+    from fold.renderers.overview.camera import Camera
+
+    return Camera()
+
+
+def read_settings(options: Mapping[str, Any]) -> Settings:
+    browser, idle = options.get("browser"), options.get("idle", _IDLE)
+    if browser is not None and not isinstance(browser, str):
+        raise _bad("browser", 'must be a path or a command in quotes, such as "chromium".')
+    if type(idle) not in (int, float) or not 0 <= idle <= 86_400:
+        raise _bad("idle", "must be a number of seconds from 0 to 86400, such as 300.")
+    return Settings(os.environ.get("FOLD_BROWSER") or browser, idle)
+
+
+def _bad(name: str, problem: str) -> FoldError:
+    target = f"overview.{name}"
+    return FoldError("invalid_config", f"fold.toml: {target} {problem}", target=target)

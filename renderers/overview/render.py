@@ -1,0 +1,64 @@
+"""The overview renderer: select, write the sheet, and have it photographed."""
+
+from typing import NamedTuple
+
+from fold.kernel.document import Block, Document, File, line
+from fold.kernel.errors import Json, invalid
+from fold.renderers.api import Artifact, RenderRequest, check_options
+from fold.renderers.overview.glyphs import glyph_warning, missing_glyphs
+from fold.renderers.overview.prints import CAMERA, SETTINGS, Page, new_camera, read_settings
+from fold.renderers.overview.selection import Selection, select
+from fold.renderers.overview.sheet import make_sheet
+from fold.renderers.overview.view import View
+from fold.renderers.phrases import DOT, label
+from fold.renderers.words import Words
+
+_NAMED_IN_CAPTION = 3
+
+
+class Drawing(NamedTuple):
+    selection: Selection
+    pages: dict[str, Page]  # by file name, less its suffix
+    missing_glyphs: list[Json]
+    caption: Document
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(glyph_warning, self.missing_glyphs))
+
+
+def render(request: RenderRequest) -> Artifact:
+    drawing = draw(request, implied_view(request))
+    files = (File(f"{name}.png", "image/png", page.png) for name, page in drawing.pages.items())
+    return Artifact(drawing.caption, files=tuple(files), warnings=drawing.warnings)
+
+
+def implied_view(request: RenderRequest) -> View:
+    """The view of a caller who has no view.json."""
+    if request.budget is not None:
+        raise invalid("budget", "does not apply to the overview, which adds pages; leave it out.")
+    return View((request.item,), depth=1) if request.item else View(request.picks)
+
+
+def draw(request: RenderRequest, view: View) -> Drawing:
+    check_options(request, "overview", SETTINGS)
+    settings, words = read_settings(request.options), Words(request.lang)
+    selection = select(request.snapshot, request.base, view)
+    sheet = make_sheet(selection, words, request.now, request.zone)
+    prints = request.resources.keep(CAMERA, new_camera).shoot(sheet, settings)
+    pages = {f"overview-{n}": page for n, page in enumerate(prints.pages, 1)}
+    return Drawing(
+        selection, pages, missing_glyphs(prints.missing), _caption(selection, sheet, words)
+    )
+
+
+def _caption(selection: Selection, sheet: Json, words: Words) -> Document:
+    active = [item for item in selection.shown.values() if item.active]
+    asking = [label(item) for item in active if item.needs_you]
+    if rest := asking[_NAMED_IN_CAPTION:]:
+        asking[_NAMED_IN_CAPTION:] = [words("overview.and_more", n=len(rest))]
+    lines = [DOT.join([sheet["layers"][0]["boards"][-1]["usage"], *sheet["omissions"]])]
+    lines += [words("overview.needs_you", items=words.listing(asking))] if asking else []
+    # The picture shows every number, so a reply may use any of them.
+    block = Block(tuple(map(line, lines)), tuple(item.id for item in active))
+    return Document(sheet["title"], (block,))
