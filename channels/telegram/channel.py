@@ -1,0 +1,157 @@
+"""Sending to a Telegram chat."""
+
+import html
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from fold.channels.api import Failed, Guide, Inbox, Limits, Message, Sent, Settings
+from fold.channels.http import garbled, open_client
+from fold.channels.options import is_off, parse_options
+from fold.channels.telegram.address import TelegramOptions, locate, read_url
+from fold.channels.telegram.bot import Bot
+from fold.channels.telegram.updates import no_chat, read_updates
+from fold.kernel.document import File, Span
+
+_MOST_BYTES = 50_000_000
+_MOST_PHOTO_BYTES = 10_000_000
+_UPLOAD_PATIENCE = 60  # seconds; Telegram converts a file before it answers
+_KINDS = {
+    "audio/ogg": "voice",
+    "audio/mpeg": "audio",
+    "audio/mp4": "audio",
+    "image/png": "photo",
+    "image/jpeg": "photo",
+}
+# Refusals that a file sent as a plain document does not meet.
+_WRONG_KIND = ("PHOTO_", "IMAGE_PROCESS_FAILED", "VOICE_MESSAGES_FORBIDDEN", "rights to send")
+_NOT_EDITABLE = ("to edit", "can't be edited", "MESSAGE_ID_INVALID")
+
+
+class Telegram:
+    def __init__(self, settings: Settings) -> None:
+        url, options = read_url(settings), parse_options(settings, TelegramOptions)
+        self._address = address = locate(settings, url, options)
+        self.secrets = (address.secret,)
+        self.limits = Limits(
+            # Telegram counts after it has parsed the marks, so counting them too is safe.
+            text=4096,
+            caption=1024,
+            unit="UTF-16 units",
+            buttons=3 if options.replies else 0,
+            edits=True,
+            files=dict.fromkeys((*_KINDS, "*"), _MOST_BYTES),
+            keeps_replies=timedelta(hours=24),
+        )
+        self._silent = not is_off(url.query.get("silent") or "no")
+        self._preview = not is_off(url.query.get("preview") or "no")
+        base = settings.api_base or "https://api.telegram.org"
+        self._bot = Bot(open_client(settings, url, base, options), address)
+        self._conflict: Failed | None = None
+        if options.replies:  # the gateway takes a channel that has `receive` to hear
+            self.receive = self._receive
+
+    def marks(self, span: Span) -> str:
+        text = html.escape(span.text, quote=False)
+        return f"<b>{text}</b>" if span.strong else text
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        if self._address.chat is None:
+            return no_chat(self._bot)
+        if number := self._address.number_of(message.replaces):
+            outcome = self._put(message, number)
+            # If the person has deleted it, a new message shows the present instead.
+            if not _says(outcome, *_NOT_EDITABLE):
+                return outcome
+        return self._put(message, None)
+
+    def clear(self, message: Message, *, key: str) -> Sent | Failed:
+        title, newline, rest = message.text.partition("\n")
+        struck = replace(message, text=f"<s>{title}</s>\n{rest}" if newline else title, buttons=())
+        if message.replaces is None:  # a ring whose answer was lost, so it cannot be edited
+            return self.send(struck, key=key)
+        number = self._address.number_of(message.replaces)
+        outcome = self._put(struck, number) if number else Sent()
+        return Sent() if _says(outcome, *_NOT_EDITABLE) else outcome
+
+    def guide(self) -> Guide:
+        address = self._address
+        steps = ["In Telegram, open your bot and press Start: until then it may not write to you."]
+        if address.chat is None:
+            steps.append("Add your chat's id to the URL; a test message names it once you have.")
+        elif address.chat != address.person:
+            steps = ["Add the bot to the chat. As an admin, it gets your reactions too."]
+        steps.append("No other program may read this bot's updates, or it takes your replies.")
+        return Guide("telegram", tuple(steps), hints=("replies = false  # to only send",))
+
+    def close(self) -> None:
+        self._bot.close()
+
+    def _receive(self, cursor: str | None, *, wait: bool) -> Iterator[Inbox | Failed]:
+        # A second reader only ever cuts a long poll short, which by itself is routine. So the
+        # catch-up after it says so too, once it has read what there is.
+        conflict, self._conflict = self._conflict, None
+        for result in read_updates(self._bot, self._address, cursor, wait=wait):
+            if isinstance(result, Failed):
+                conflict = None
+                self._conflict = result if wait and result.code == "second_reader" else None
+            yield result
+        if conflict:
+            yield conflict
+
+    def _put(self, message: Message, number: int | None) -> Sent | Failed:
+        """A new message, or with `number` an edit. An edit with no keyboard takes it away."""
+        fields: dict[str, Any] = {"chat_id": self._address.chat, "message_id": number}
+        if message.buttons:
+            fields["reply_markup"] = {"inline_keyboard": _keyboard(message)}
+        if number is None:
+            fields["message_thread_id"] = self._address.topic
+            fields["disable_notification"] = self._silent or message.tone == "quiet"
+        if message.file is None:
+            fields |= {"text": message.text, "parse_mode": "HTML"}
+            fields["link_preview_options"] = {"is_disabled": not self._preview}
+            result = self._bot.call("editMessageText" if number else "sendMessage", fields)
+        else:
+            upload = partial(self._upload, message.file, message.text, fields)
+            result = upload(kind := _kind(message.file))
+            if kind != "document" and _says(result, *_WRONG_KIND):
+                result = upload("document")
+        if number and _says(result, "message is not modified"):
+            return Sent(message.replaces)
+        if isinstance(result, Failed):
+            return result
+        if not isinstance(result, dict) or not isinstance(result.get("message_id"), int):
+            return garbled("Telegram")
+        return Sent(self._address.name_of(result["message_id"]))
+
+    def _upload(self, file: File, caption: str, fields: dict[str, Any], kind: str) -> Any:
+        text = {"caption": caption, "parse_mode": "HTML"}
+        if fields["message_id"] is None:
+            method, part = f"send{kind.title()}", kind
+            fields = fields | text
+        else:  # nothing can be edited into a voice note
+            shown_as = "document" if kind == "voice" else kind
+            method, part = "editMessageMedia", "file"
+            fields = fields | {"media": {"type": shown_as, "media": "attach://file", **text}}
+        files = {part: (file.name, file.data, file.media_type)}
+        return self._bot.call(method, fields, files=files, patience=_UPLOAD_PATIENCE)
+
+
+def _kind(file: File) -> str:
+    kind = _KINDS.get(file.media_type.partition(";")[0], "document")
+    return "document" if kind == "photo" and len(file.data) > _MOST_PHOTO_BYTES else kind
+
+
+def _keyboard(message: Message) -> list[list[dict[str, str]]]:
+    """Side by side, unless a phone would then cut a label short."""
+    keys = [{"text": button.label, "callback_data": button.payload} for button in message.buttons]
+    widest = max(sum(1 if c.isascii() else 2 for c in button.label) for button in message.buttons)
+    return [keys] if widest * len(keys) <= 30 else [[key] for key in keys]
+
+
+def _says(outcome: object, *phrases: str) -> bool:
+    """Telegram's refusals have no codes of their own, only these words."""
+    refusal = isinstance(outcome, Failed) and outcome.code == "refused" and outcome.detail
+    return bool(refusal and any(phrase in refusal for phrase in phrases))
