@@ -1,0 +1,1 @@
+"""Matrix: one unencrypted room, with edits in place, and replies by `/sync`."""

@@ -1,0 +1,138 @@
+"""Sending to a Matrix room."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+
+from pydantic import BaseModel
+
+from fold.channels.api import Failed, Guide, Inbox, Limits, Message, Sent, Settings
+from fold.channels.http import open_client
+from fold.channels.matrix.address import MatrixOptions, locate
+from fold.channels.matrix.content import OWN_KEY, Content, attached, edit_of, marks, struck, worded
+from fold.channels.matrix.homeserver import MOST_FILE_BYTES, Homeserver, Refusal, path
+from fold.channels.matrix.room import Room, Rooms
+from fold.channels.matrix.timeline import read_room
+from fold.channels.options import parse_options, split_url
+
+
+class _Stored(BaseModel):
+    event_id: str
+
+
+class _Uploaded(BaseModel):
+    content_uri: str
+
+
+class Matrix:
+    limits = Limits(
+        # An event holds 64 KiB, and an edit carries the text three times, once with wider marks.
+        text=12_000,
+        caption=3000,
+        unit="JSON bytes",
+        edits=True,
+        repeat_safe=True,
+        files=dict.fromkeys(("audio/ogg", "*"), MOST_FILE_BYTES),
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        url, options = split_url(settings), parse_options(settings, MatrixOptions)
+        self._address = address = locate(settings, url, options)
+        self.secrets = (address.secret,)
+        self.marks = marks
+        self._notices = url.query.get("msgtype", "").lower() == "notice"
+        self._server = Homeserver(open_client(settings, url, address.base, options), address)
+        self._rooms = Rooms(self._server, address)
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        return self._post(message, key, clearing=False)
+
+    def clear(self, message: Message, *, key: str) -> Sent | Failed:
+        # With no id, the ring's answer was lost. Its slot is its key, which finds it again.
+        key = key if message.replaces else message.slot or key
+        cleared = replace(message, text=struck(message.text), tone="quiet")
+        return self._post(cleared, key, clearing=True)
+
+    def receive(self, cursor: str | None, *, wait: bool) -> Iterator[Inbox | Failed]:
+        try:
+            yield from read_room(self._server, self._rooms, cursor, wait=wait)
+        except Refusal as refusal:
+            yield refusal.failure
+
+    def guide(self) -> Guide:
+        address = self._address
+        if address.target.startswith("@"):
+            steps, hints = ["In your Matrix app, accept the invitation to the room Fold."], []
+        else:
+            steps = ["Invite Fold's account to the room, which must not be encrypted."]
+            if address.person is None:
+                steps.append("If others are in the room, set person to your user id.")
+            hints = ['person = "@you:example.org"  # who is heard, if others are in the room']
+        if address.user:
+            steps.append("Servers ration logins: unless fold serve runs, use a token instead.")
+        return Guide("matrix", tuple(steps), hints=tuple(hints))
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _post(self, message: Message, key: str, *, clearing: bool) -> Sent | Failed:
+        try:
+            room = self._rooms.for_sending()
+            content = self._content(message, room)
+            # If the person has deleted it, nobody would see an edit.
+            old = self._server.event(room.id, message.replaces) if message.replaces else None
+        except Refusal as refusal:  # whatever became of that request, the message has not left
+            return replace(refusal.failure, unknown=False)
+        try:
+            if old and old.content:
+                return self._edit(room, old.event_id, content, key)
+            if clearing and message.replaces:
+                return Sent()
+            event_id = self._put(room, content, key)
+            if message.send == "alert":
+                return self._corrected(room, event_id, content, key)
+            return Sent(event_id)
+        except Refusal as refusal:
+            return refusal.failure
+
+    def _content(self, message: Message, room: Room) -> Content:
+        if file := message.file:
+            stored = self._server.call(
+                _Uploaded,
+                "POST",
+                "/_matrix/media/v3/upload",
+                params={"filename": file.name},
+                headers={"Content-Type": file.media_type},
+                content=file.data,
+                patience=60,
+            )
+            content = attached(file, stored.content_uri, message.text)
+        else:  # by the default push rules, a notice makes no sound
+            quiet = self._notices or message.tone == "quiet"
+            content = {"msgtype": "m.notice" if quiet else "m.text", **worded(message.text)}
+        # Even when empty, this keeps an item's "@room" from calling everyone.
+        mentions = {"user_ids": [room.person]} if message.tone == "ring" and room.person else {}
+        return content | {"m.mentions": mentions, OWN_KEY: message.send}
+
+    def _corrected(self, room: Room, event_id: str, content: Content, key: str) -> Sent:
+        """A repeated key keeps its first text in silence, though the item may have changed since.
+
+        Nobody may answer the old words and be taken to mean the new.
+        """
+        try:
+            first = self._server.event(room.id, event_id)
+            if first and first.content and first.content.get("body") != content["body"]:
+                return self._edit(room, event_id, content, key)
+        except Refusal as refusal:
+            raise Refusal(replace(refusal.failure, unknown=True)) from None
+        return Sent(event_id)
+
+    def _edit(self, room: Room, event_id: str, content: Content, key: str) -> Sent:
+        """The message keeps its id: replies and later edits name the first event."""
+        words = sha256(f"{event_id} {content['body']}".encode()).hexdigest()[:16]
+        self._put(room, edit_of(event_id, content), f"{key}.{words}")
+        return Sent(event_id)
+
+    def _put(self, room: Room, content: Content, key: str) -> str:
+        place = path("rooms", room.id, "send", "m.room.message", f"fold-{key}")
+        return self._server.call(_Stored, "PUT", place, json=content).event_id
