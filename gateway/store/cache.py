@@ -50,8 +50,10 @@ def _on_disk(
     finally:
         # Also when the query refuses: the two files are in step all the same.
         if index and (marks := [_mark(path), _mark(home.log)]) != sealed:
-            with suppress(OSError):
-                seal.write_bytes(b" ".join(marks))
+            # In place: ext4 flushes a file that was emptied and written again.
+            with suppress(OSError), seal.open("r+b" if seal.exists() else "wb") as file:
+                file.write(b" ".join(marks))
+                file.truncate()
 
 
 def _mark(path: Path) -> bytes:

@@ -1,0 +1,109 @@
+"""The cases in fixtures/conformance, on the pure kernel and on a home."""
+
+import json
+import re
+from datetime import datetime, timedelta, timezone
+from itertools import permutations
+
+import pytest
+
+from fold import FoldError
+from fold.gateway.store.journal import Journal
+from fold.kernel.declarations import FIELDS
+from fold.kernel.requests import annotate_request, hear_request
+from fold.kernel.state import RECORD_TYPES
+from tests.support.homes import FIXTURES, ROOT
+from tests.support.memory import MemoryStore
+
+ZONE = timezone(timedelta(hours=1))
+START = datetime(2026, 3, 2, 9, tzinfo=ZONE)
+FILES = {
+    path.stem: json.loads(path.read_text(encoding="utf-8"))
+    for path in sorted((FIXTURES / "conformance").glob("*.json"))
+}
+CASES = [case for file in FILES.values() for case in file["cases"]]
+
+
+class OnDisk:
+    """`FoldStore`, with the two calls that only the gateway makes."""
+
+    def __init__(self, person, budget):
+        person.home.folder()
+        person.home.config.write_text('timezone = "Africa/Lagos"\n')  # UTC+01:00 all year
+        self._store, self._journal = person.store, Journal(person.home)
+        self.write = self._journal.write
+        if budget != 64:
+            self._journal.begin(budget)
+
+    def __getattr__(self, name):
+        return getattr(self._store, name)
+
+    def item_at(self, seq, item):
+        return self._journal.read(lambda index: index.at(seq).item(item))
+
+
+def perform(store, step, now):
+    match step:
+        case {"commit": batch}:
+            return store.commit(batch, step.get("actor", "agent"), now)
+        case {"annotate": {"seen_at": seq, **reply}}:
+            seen = store.item_at(seq, reply["item"])
+            return store.write(annotate_request(**reply, seen=seen), now)
+        case {"annotate": request}:
+            return store.annotate(**request, now=now)
+        case {"hear": request}:
+            return store.write(hear_request(**request), now)
+        case {"state": query}:
+            return store.state(now, **query)
+        case {"feedback": query}:
+            return store.feedback(**query)
+    return store.history(**step["history"])
+
+
+def matches(actual, expected):
+    match expected:
+        case {"$exactly": value}:
+            return json.dumps(actual, sort_keys=True) == json.dumps(value, sort_keys=True)
+        case {"$any_order": values}:
+            return any(matches(actual, list(order)) for order in permutations(values))
+    if type(actual) is not type(expected):
+        return False
+    if isinstance(expected, dict):
+        return all(key in actual and matches(actual[key], expected[key]) for key in expected)
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(matches, actual, expected))
+    return actual == expected
+
+
+@pytest.mark.parametrize("where", ["memory", "disk"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_case(case, where, person):
+    budget = case.get("budget", 64)
+    store = MemoryStore(budget, ZONE) if where == "memory" else OnDisk(person, budget)
+    before = store.state(START), store.history()
+    for number, step in enumerate(case["steps"], 1):
+        now = START + timedelta(minutes=number)
+        try:
+            answer = perform(store, step, datetime.fromisoformat(step.get("now", str(now))))
+        except FoldError as error:
+            answer = error.refusal()
+        assert matches(answer, step["expect"]), (number, step["expect"], answer)
+        after = store.state(START), store.history()
+        assert (after != before) == (answer.get("events_appended") == 1), number
+        before = after
+    assert person.warnings == []
+
+
+def test_the_cases_cover_every_error_code_field_and_record_type():
+    assert {(file["format"], file["version"]) for file in FILES.values()} == {
+        ("fold-conformance", 1)
+    }
+    steps = [step for case in CASES for step in case["steps"]]
+    rules = ("errors", "checks", "declarations", "requests", "state", "transaction")
+    source = "".join((ROOT / "kernel" / f"{name}.py").read_text("utf-8") for name in rules)
+    raised = set(re.findall(r'FoldError\(\s*"(\w+)"', source))
+    assert {s["expect"]["error"]["code"] for s in steps if "error" in s["expect"]} == raised
+    assert {step["expect"].get("type") for step in steps} >= set(RECORD_TYPES)
+    accepted = [s["commit"] for s in steps if "commit" in s and s["expect"]["accepted"]]
+    used = {name for batch in accepted for entry in batch.get("declarations", ()) for name in entry}
+    assert used == set(FIELDS)
