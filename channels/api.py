@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from fold.kernel.document import File, Span
@@ -32,6 +33,7 @@ class Settings:
     url: str = field(repr=False)
     api_base: str | None = None  # another host or a sub-path, with no trailing slash
     options: Mapping[str, Any] = field(default_factory=dict, repr=False)  # the other keys
+    folder: Path | None = None  # its own, in the home, not yet created; None while only checking
 
     def error(self, key: str, problem: str) -> FoldError:
         place = f"channels.{self.name}.{key}"

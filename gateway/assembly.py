@@ -39,7 +39,10 @@ class Gateway:
         if not config.file.channels:
             message = f"{home.config} names no channel; run `fold init` to set one up."
             raise FoldError("no_channel", message, target=str(home.config))
-        outlets = [open_outlet(config, name) for name in config.file.channels]
+        outlets = [
+            open_outlet(config, name, home.path / "channels" / name)
+            for name in config.file.channels
+        ]
         self.journal, self.ledger = Journal(home, warn), Ledger(home, warn)
         log_id = self.journal.read(lambda index: index.log_id) or self.journal.begin()
         self.ledger.write(lambda entries: entries.follow(log_id))

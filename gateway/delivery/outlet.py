@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from urllib.parse import quote
 
 from fold.channels.api import (
@@ -80,9 +81,9 @@ class Outlet:
         return self.masked(outcome) if isinstance(outcome, Failed) else outcome
 
 
-def open_outlet(config: Config, name: str) -> Outlet:
+def open_outlet(config: Config, name: str, folder: Path | None = None) -> Outlet:
     table = config.file.channels[name]
-    settings = Settings(name, table.url.strip(), table.api_base, table.model_extra or {})
+    settings = Settings(name, table.url.strip(), table.api_base, table.model_extra or {}, folder)
     scheme, found, _ = settings.url.partition("://")
     if not found:
         raise settings.error("url", "should look like ntfys://HOST/TOPIC or console://.")
