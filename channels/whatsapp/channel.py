@@ -1,0 +1,166 @@
+"""Sending through the WhatsApp Cloud API."""
+
+from datetime import timedelta
+from secrets import token_hex
+
+from pydantic import BaseModel, Field, ValidationError
+
+from fold.channels.api import Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.http import attempt, garbled, open_client
+from fold.channels.options import parse_options, split_url
+from fold.channels.whatsapp.address import WhatsAppOptions, locate
+from fold.channels.whatsapp.errors import REOPEN, refusal
+from fold.channels.whatsapp.events import Contact
+from fold.channels.whatsapp.marks import marks, unmarked
+from fold.channels.whatsapp.media import FILES, upload
+from fold.channels.whatsapp.webhook import Webhook
+from fold.kernel.document import Span
+from fold.kernel.errors import Json
+
+_BESIDE = 1024  # the longest text beside buttons, a list or a file
+_PARAMETER = 700  # leaves the rest of a template's 1024 to its own words
+_LANGUAGES = {"en": "en_US", "zh": "zh_CN"}
+
+
+class _Id(BaseModel):
+    id: str
+
+
+class _Accepted(BaseModel):
+    messages: list[_Id] = Field(min_length=1)
+    contacts: list[Contact] = []
+
+
+class WhatsApp:
+    def __init__(self, settings: Settings) -> None:
+        url, options = split_url(settings), parse_options(settings, WhatsAppOptions)
+        self._address = address = locate(settings, url, options)
+        self.marks = marks
+        self.secrets = tuple(
+            filter(None, (address.token, options.app_secret, options.verify_token))
+        )
+        # With no webhook, no tap comes back and nothing says whether the chat is open. Then a
+        # template, if there is one, is the only message that is sure to arrive.
+        hears = bool(options.app_secret)
+        self._templates_only = bool(address.template) and not hears
+        self.limits = Limits(
+            text=_PARAMETER // 2 if self._templates_only else 4096,
+            # Meta says "characters". This unit fits, whichever way it counts them.
+            unit="UTF-16 units",
+            text_with_buttons=_BESIDE if hears else None,
+            buttons=3 * hears,
+            menu=10 * hears,
+            links=not hears,
+            files={} if self._templates_only else FILES,
+            true_colour=True,
+            caption=_BESIDE,
+            # Short of 24 hours: a send just past them is accepted, and then dropped.
+            window=timedelta(hours=23, minutes=50) if hears else None,
+        )
+        login = {"Authorization": f"Bearer {address.token}"}
+        self._client = open_client(settings, url, address.base, options, login)
+        self._webhook = Webhook(address, options, self._client)
+        if hears:  # only then is this one of `Hooks`
+            self.hook = self._webhook.answer
+        self._half_sent: tuple[str, Sent] | None = None
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        text = "\n".join(filter(None, (message.text, message.link)))
+        if self._templates_only:
+            return self._post(self._template(text, "en"), key)
+        if message.file is None:
+            return self._post(_worded(message, text), key)
+        media = upload(self._client, self._address.sender, message.file)
+        if isinstance(media, Failed):
+            return media
+        fields = media.fields
+        if text in ("", message.file.name, marks(Span(message.file.name))):
+            return self._post({"type": media.kind, media.kind: fields}, key)
+        if media.kind != "audio" and not (message.buttons or message.menu):
+            return self._post({"type": media.kind, media.kind: {**fields, "caption": text}}, key)
+        # Audio takes no caption, and a list no file. A retry does not repeat the words.
+        earlier = self._half_sent
+        first = earlier[1] if earlier and earlier[0] == key else None
+        words = first or self._post(_worded(message, text), key)
+        if isinstance(words, Failed):
+            return words
+        second = self._post({"type": media.kind, media.kind: fields}, key)
+        self._half_sent = (key, words) if isinstance(second, Failed) else None
+        return second if isinstance(second, Failed) else words
+
+    def knock(self, line: str, payload: str, *, lang: str, key: str) -> Sent | Failed:
+        if not self._address.template:
+            detail = f"The chat is closed, and no `template` is set. {REOPEN}, or set one."
+            return Failed("no_template", detail, None)
+        return self._post(self._template(marks(Span(line)), lang, payload), key)
+
+    def guide(self) -> Guide:
+        steps = [
+            "From your phone, send any message to the business number: that opens the chat.",
+            "For replies, set public_url to an HTTPS address (docs/reply-page.md says how to get "
+            "one), and app_secret to the one in your Meta app's basic settings.",
+            "With `fold serve` running, give Meta the webhook PUBLIC_URL/hooks/NAME (NAME is this "
+            "channel's) and the verify_token from the config, and subscribe to `messages`.",
+            "To be reached after 24 silent hours, have a utility template approved, with one "
+            "variable and one quick-reply button, and set `template` to its name.",
+        ]
+        hints = ['app_secret = "${WA_SECRET}"  # without it, nothing that you send is heard']
+        if not self._address.template:
+            hints.append('template = "fold_update"  # for when you have not written in 24 hours')
+        return Guide("chat", tuple(steps), {"verify_token": token_hex(16)}, tuple(hints))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _template(self, text: str, lang: str, payload: str | None = None) -> Json:
+        address = self._address
+        line = " · ".join(" ".join(row.split()) for row in text.splitlines() if row.strip())
+        if len(line) > _PARAMETER:
+            line = line[: _PARAMETER - 1].rsplit(" ", 1)[0] + "…"
+        values = [{"type": "text", "text": value or line or "…"} for value in address.parameters]
+        components: list[Json] = [{"type": "body", "parameters": values}]
+        if payload:
+            button = {"type": "button", "sub_type": "quick_reply", "index": "0"}
+            components.append({**button, "parameters": [{"type": "payload", "payload": payload}]})
+        language = {"code": address.template_lang or _LANGUAGES.get(lang, lang)}
+        template = {"name": address.template, "language": language, "components": components}
+        return {"type": "template", "template": template}
+
+    def _post(self, content: Json, key: str) -> Sent | Failed:
+        body = {
+            "messaging_product": "whatsapp",
+            "recipient_type": "individual",
+            **self._address.recipient,
+            "biz_opaque_callback_data": key,
+            **content,
+        }
+        response = attempt(self._client, "POST", f"/{self._address.sender}/messages", json=body)
+        if isinstance(response, Failed):
+            return response
+        if not response.is_success:
+            return refusal(response)
+        try:
+            accepted = _Accepted.model_validate_json(response.content)
+        except ValidationError:
+            return garbled("WhatsApp")
+        self._webhook.learn(name for contact in accepted.contacts for name in contact.names)
+        return Sent(accepted.messages[0].id)
+
+
+def _worded(message: Message, text: str) -> Json:
+    action: Json
+    if message.buttons:
+        replies = ({"id": b.payload, "title": unmarked(b.label)} for b in message.buttons)
+        kind, action = "button", {"buttons": [{"type": "reply", "reply": r} for r in replies]}
+    elif message.menu:
+        rows = [
+            {"id": row.payload, "title": unmarked(row.label)}
+            | ({"description": row.description[:72]} if row.description else {})
+            for row in message.menu
+        ]
+        kind, action = "list", {"button": message.menu_label or "…", "sections": [{"rows": rows}]}
+    else:
+        # A preview would have Meta fetch whatever address an item names.
+        return {"type": "text", "text": {"body": text, "preview_url": False}}
+    interactive = {"type": kind, "body": {"text": text}, "action": action}
+    return {"type": "interactive", "interactive": interactive}

@@ -1,0 +1,160 @@
+"""Meta's calls to us: checked, and turned into the person's messages and our sends' statuses."""
+
+import hmac
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from fold.channels.api import Failed, HookAnswer, HookCall, Inbox, Incoming, Status
+from fold.channels.whatsapp.address import Address, WhatsAppOptions, comparable
+from fold.channels.whatsapp.errors import failure
+from fold.channels.whatsapp.events import Batch, Content, Envelope, StatusEvent, Value
+from fold.channels.whatsapp.media import download
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_UNREADABLE = Failed("garbled", "Part of a call from WhatsApp had a form that is not known.", None)
+_NO_REASON = Failed("undeliverable", "WhatsApp could not deliver it, and gave no reason.", None)
+
+
+@dataclass(slots=True)
+class _Haul:
+    """What one call holds."""
+
+    messages: list[tuple[Envelope, Any]] = field(default_factory=list)
+    statuses: list[Status] = field(default_factory=list)
+    strangers: int = 0
+    failure: Failed | None = None
+    again: bool = False  # Meta should repeat the call
+
+    def read(self, model: type[Model], data: object) -> Model | None:
+        try:
+            return model.model_validate(data)
+        except ValidationError:
+            self.failure = self.failure or _UNREADABLE
+            return None
+
+
+class Webhook:
+    def __init__(self, address: Address, options: WhatsAppOptions, client: httpx2.Client) -> None:
+        self._address, self._options, self._client = address, options, client
+        self._person = {comparable(name) for name in (address.phone, address.user_id) if name}
+        self._explained = bool(address.user_id)
+
+    def learn(self, names: Iterable[str]) -> None:
+        """Meta has said that these are the person's too."""
+        self._person = self._person | set(map(comparable, names))
+
+    def answer(self, call: HookCall) -> HookAnswer:
+        if call.method == "GET":
+            given = call.query.get("hub.verify_token", "")
+            if call.query.get("hub.mode") == "subscribe" and _same(
+                given, self._options.verify_token
+            ):
+                return HookAnswer(200, call.query.get("hub.challenge", ""))
+            return HookAnswer(403, "hub.verify_token is not this channel's verify_token.")
+        secret = self._options.app_secret
+        signature = secret and "sha256=" + hmac.digest(secret.encode(), call.body, "sha256").hex()
+        if not _same(call.headers.get("x-hub-signature-256", ""), signature):
+            return HookAnswer(401, "X-Hub-Signature-256 does not match this channel's app_secret.")
+        try:
+            # Not pydantic's parser, which refuses the lone half of an emoji that a phone may send.
+            batch = Batch.model_validate(json.loads(call.body))
+        except (ValueError, RecursionError):
+            return HookAnswer(400, "This is not a WhatsApp event.", failure=_UNREADABLE)
+        haul = _Haul()
+        for change in (change for entry in batch.entry for change in entry.changes):
+            if change.field == "messages" and (value := haul.read(Value, change.value)):
+                self._sort(value, haul)
+        ordered = sorted(haul.messages, key=lambda pair: pair[0].timestamp)
+        once = {envelope.id: (envelope, data) for envelope, data in ordered}
+        found = [self._incoming(envelope, data, haul) for envelope, data in once.values()]
+        inbox = Inbox(tuple(filter(None, found)), None, tuple(haul.statuses), haul.strangers)
+        return HookAnswer(503 if haul.again else 200, "", inbox, haul.failure)
+
+    def _is_person(self, names: Iterable[str]) -> bool:
+        return not self._person.isdisjoint(map(comparable, names))
+
+    def _sort(self, value: Value, haul: _Haul) -> None:
+        if value.metadata.phone_number_id != self._address.sender:  # another number of the app's
+            haul.strangers += len(value.messages)
+            return
+        for contact in value.contacts:
+            if self._is_person(contact.names):
+                self.learn(contact.names)
+        for data in value.statuses:
+            if event := haul.read(StatusEvent, data):
+                haul.statuses += self._status(event)
+        for data in value.messages:
+            if (envelope := haul.read(Envelope, data)) is None or envelope.type == "system":
+                continue
+            if self._is_person(envelope.names) and not envelope.group_id:
+                self.learn(envelope.names)
+                haul.messages.append((envelope, data))
+                continue
+            haul.strangers += 1
+            if envelope.from_user_id and not envelope.phone and not self._explained:
+                self._explained = True
+                detail = (
+                    "A message from someone who shows no phone number was dropped. If, and only "
+                    f'if, you sent it, add user_id = "{envelope.from_user_id}" and send it again.'
+                )
+                haul.failure = Failed("unknown_sender", detail, None)
+        if value.errors and haul.messages:
+            haul.failure = failure(value.errors[0])
+
+    def _status(self, event: StatusEvent) -> list[Status]:
+        key = event.biz_opaque_callback_data
+        if event.status == "failed":
+            why = failure(event.errors[0]) if event.errors else _NO_REASON
+            return [Status("failed", event.id, key, why)]
+        # "sent" says no more than the answer to the send did.
+        arrived = event.status in ("delivered", "read", "played")
+        return [Status("delivered", event.id, key)] if arrived else []
+
+    def _incoming(self, envelope: Envelope, data: object, haul: _Haul) -> Incoming | None:
+        content = haul.read(Content, data) or Content(type=envelope.type)
+        incoming = Incoming(_id(envelope.id), "", sent_at=envelope.sent_at)
+        if reaction := content.reaction:
+            text, quotes = reaction.emoji or "", reaction.message_id
+            return replace(incoming, text=text, how="reaction", quotes=quotes)
+        if amendment := content.edit or content.revoke:
+            incoming = replace(incoming, amends=_id(amendment.original_message_id))
+            if amendment.message is None:
+                return incoming
+            content = amendment.message
+        incoming = replace(incoming, quotes=content.context.id if content.context else None)
+        picked = content.interactive
+        if picked and (row := picked.button_reply or picked.list_reply) and row.id:
+            return replace(incoming, text=row.id, how="tap")
+        if button := content.button:
+            # A template's button that we gave no payload comes back with its label.
+            ours = button.payload not in ("", button.text)
+            said = button.payload if ours else button.text
+            return replace(incoming, text=said, how="tap" if ours else "typed")
+        media = content.media
+        if media is None or incoming.amends:  # an edit changes only the caption
+            return replace(incoming, text=content.words or f"[{content.type}]")
+        name = media.filename or ("voice" if media.voice else content.type)
+        file = download(self._client, media.id, name, media.mime_type)
+        if not isinstance(file, Failed):
+            return replace(incoming, text=content.words, files=(file,))
+        haul.failure = replace(file, detail=f"A file that you sent was not fetched. {file.detail}")
+        if file.retry_after is not None or file.code == "not_allowed":  # a new token mends that
+            haul.again = True
+            return None
+        return replace(incoming, text=f"{content.words} [{name} ✗]".strip())
+
+
+def _id(wamid: str) -> str:
+    return f"whatsapp:{wamid}"
+
+
+def _same(given: str, wanted: str | None) -> bool:
+    return bool(wanted) and hmac.compare_digest(
+        given.encode(errors="replace"), (wanted or "").encode()
+    )
