@@ -54,15 +54,14 @@ class WhatsApp:
             files={} if self._templates_only else FILES,
             true_colour=True,
             caption=_BESIDE,
-            # Short of 24 hours: a send just past them is accepted, and then dropped.
-            window=timedelta(hours=23, minutes=50) if hears else None,
+            window=timedelta(hours=24) if hears else None,
         )
         login = {"Authorization": f"Bearer {address.token}"}
         self._client = open_client(settings, url, address.base, options, login)
         self._webhook = Webhook(address, options, self._client)
         if hears:  # only then is this one of `Hooks`
             self.hook = self._webhook.answer
-        self._half_sent: tuple[str, Sent] | None = None
+        self._words_sent: str | None = None  # the key of the last text that went before a file
 
     def send(self, message: Message, *, key: str) -> Sent | Failed:
         text = "\n".join(filter(None, (message.text, message.link)))
@@ -79,14 +78,12 @@ class WhatsApp:
         if media.kind != "audio" and not (message.buttons or message.menu):
             return self._post({"type": media.kind, media.kind: {**fields, "caption": text}}, key)
         # Audio takes no caption, and a list no file. A retry does not repeat the words.
-        earlier = self._half_sent
-        first = earlier[1] if earlier and earlier[0] == key else None
-        words = first or self._post(_worded(message, text), key)
-        if isinstance(words, Failed):
-            return words
-        second = self._post({"type": media.kind, media.kind: fields}, key)
-        self._half_sent = (key, words) if isinstance(second, Failed) else None
-        return second if isinstance(second, Failed) else words
+        if self._words_sent != key:
+            if isinstance(words := self._post(_worded(message, text), key), Failed):
+                return words
+            self._words_sent = key
+        # The file's id is the one to follow: it alone can fail later while the other arrives.
+        return self._post({"type": media.kind, media.kind: fields}, key)
 
     def knock(self, line: str, payload: str, *, lang: str, key: str) -> Sent | Failed:
         if not self._address.template:

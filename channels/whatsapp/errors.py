@@ -30,7 +30,7 @@ _TABLE: tuple[tuple[tuple[int, ...], str, str, timedelta | None], ...] = (
     ((368, 130497, 131031), "account_restricted", _ACCOUNT, None),
     ((131042,), "payment", "Add or mend the payment method in WhatsApp Manager.", None),
     ((131037, 131045, 133010), "not_registered", "Finish registering the sending number.", None),
-    ((100, 33), "refused", "Check the phone number ID in the URL.", None),
+    ((100, 33), "refused", "If that is the phone number ID, check it in the URL.", None),
     ((131021,), "bad_recipient", "The URL must end in your own number, not the sender's.", None),
     ((131030,), "bad_recipient", "Add your number to the test number's recipients.", None),
     ((131062,), "bad_recipient", "End the URL in your phone number, not your user ID.", None),

@@ -5,12 +5,14 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import nullcontext
 
 from fold.gateway.assembly import Gateway
 from fold.gateway.cli.output import warn
 from fold.gateway.delivery.courier import Report
 from fold.gateway.delivery.report import delivery_line
 from fold.gateway.home import Home
+from fold.gateway.wake import gateway_running
 
 
 def run_send(home: Home, args: Namespace) -> int:
@@ -26,6 +28,7 @@ def run_deliver(home: Home, args: Namespace) -> int:
 
 def run_serve(home: Home, args: Namespace) -> int:
     from fold.gateway.server.daemon import Daemon
+    from fold.gateway.server.web.listener import listening
 
     # Only our own logger: the HTTP client's would print URLs, and some hold a token.
     handler, logger = logging.StreamHandler(), logging.getLogger("fold")
@@ -36,7 +39,9 @@ def run_serve(home: Home, args: Namespace) -> int:
         daemon = Daemon(gateway)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: daemon.stop())
-        daemon.run()
+        # A second gateway for this home is told that it is one, not that the port is in use.
+        with nullcontext() if gateway_running(home) else listening(gateway, daemon.wake):
+            daemon.run()
     return 0
 
 

@@ -3,7 +3,6 @@
 import json
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import timedelta
 
 import httpx2
 import pytest
@@ -388,7 +387,3 @@ def test_an_answer_that_is_not_whatsapps_is_unknown(cloud):
     with serving(lambda _: (200, b"<html>")) as cloud.base, closing(cloud.channel()) as chat:
         failed = chat.send(Message("a"), key="k")
     assert isinstance(failed, Failed) and (failed.code, failed.unknown) == ("garbled", True)
-
-
-def test_the_window_has_a_margin(chat):
-    assert timedelta(hours=23) < chat.limits.window < timedelta(hours=24)

@@ -1,0 +1,1 @@
+"""The HTTP server inside `fold serve`: webhooks, the reply page and a health check."""

@@ -1,0 +1,92 @@
+"""uvicorn, made to sleep when idle and to shed connections that send nothing."""
+
+import asyncio
+import logging
+import socket
+import time
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+MOST_CONNECTIONS = 64
+PATIENCE = 30.0  # seconds for a whole request to arrive
+
+
+class _Connection(H11Protocol):
+    """Left alone, silent connections could use up the descriptors that the log needs too."""
+
+    since = 0.0
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+        held = [
+            c
+            for c in self.connections
+            if isinstance(c, _Connection) and not c.transport.is_closing()
+        ]
+        if len(held) > MOST_CONNECTIONS:
+            # The longest waiter gives way, so that holding connections open keeps no one out.
+            min((c for c in held if not c.answering), key=lambda c: c.since).transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._timer:
+            self._timer.cancel()
+
+    def on_response_complete(self) -> None:
+        self._await_request()
+        super().on_response_complete()
+
+    @property
+    def answering(self) -> bool:
+        cycle = self.cycle
+        whole = cycle is not None and not cycle.more_body and not cycle.response_complete
+        return whole and not self.flow.write_paused
+
+    def _await_request(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self.since, self._timer = time.monotonic(), self.loop.call_later(PATIENCE, self._expire)
+
+    def _expire(self) -> None:
+        if self.answering:
+            self._await_request()
+        else:
+            self.transport.abort()
+
+
+class _Server(uvicorn.Server):
+    stopped: socket.socket
+
+    async def main_loop(self) -> None:
+        """In place of ten ticks a second."""
+        self.stopped.setblocking(False)
+        await asyncio.get_running_loop().sock_recv(self.stopped, 1)
+        for connection in list(self.server_state.connections):
+            if isinstance(connection, _Connection) and not connection.answering:
+                connection.transport.abort()
+
+
+def run(app: ASGIApp, port: socket.socket, stopped: socket.socket) -> None:
+    """Serve until the other end of `stopped` is closed. Calls under way are answered first."""
+    # Its log names paths, which hold tokens, and has a line for each malformed request.
+    logging.getLogger("uvicorn.error").disabled = True
+    settings: dict[str, Any] = {
+        "http": _Connection,
+        "ws": "none",
+        "lifespan": "off",
+        "log_config": None,
+        "access_log": False,
+        "proxy_headers": False,
+        "server_header": False,
+        "date_header": False,
+        "backlog": MOST_CONNECTIONS,  # also how many are accepted before any is looked at
+        "timeout_graceful_shutdown": 5,
+    }
+    server = _Server(uvicorn.Config(app, **settings))
+    server.stopped = stopped
+    asyncio.run(server.serve([port]))
