@@ -36,7 +36,7 @@ class Address:
     secret: str
     chat: int | str | None  # an id or a public @name; None while the person has yet to find it
     topic: int | None
-    person: int | None
+    person: int | None  # None in a group where nobody is named, and so nobody is heard
 
     def name_of(self, message_id: int) -> str:
         """Telegram numbers messages within one bot's chat, and the config may name another."""
@@ -67,12 +67,6 @@ def locate(settings: Settings, url: Url, options: TelegramOptions) -> Address:
         if person not in (None, chat):
             raise settings.error("person", "is not the user of this private chat; remove it.")
         person = chat
-    elif chat is not None and person is None and options.replies:
-        problem = (
-            "is needed in a group or a channel: give the numeric user id of the one person to "
-            "hear there, or set replies = false to only send."
-        )
-        raise settings.error("person", problem)
     return Address(token[1], token[2], chat, topic, person)
 
 

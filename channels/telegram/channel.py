@@ -79,12 +79,14 @@ class Telegram:
     def guide(self) -> Guide:
         address = self._address
         steps = ["In Telegram, open your bot and press Start: until then it may not write to you."]
+        hints = ["replies = false  # to only send"]
         if address.chat is None:
             steps.append("Add your chat's id to the URL; a test message names it once you have.")
         elif address.chat != address.person:
             steps = ["Add the bot to the chat. As an admin, it gets your reactions too."]
+            hints.append("person = 123456789  # the user id of the one person who is heard here")
         steps.append("No other program may read this bot's updates, or it takes your replies.")
-        return Guide("telegram", tuple(steps), hints=("replies = false  # to only send",))
+        return Guide("telegram", tuple(steps), hints=tuple(hints))
 
     def close(self) -> None:
         self._bot.close()

@@ -18,6 +18,12 @@ from fold.kernel.document import File
 _WANTED = ("message", "edited_message", "callback_query", "message_reaction")
 _POLL = 50  # seconds
 _FILE_PATIENCE = timedelta(minutes=10)  # how long one file may hold up the replies behind it
+_UNNAMED = Failed(
+    "person_unknown",
+    "This chat is a group or a channel, so nobody is heard. Set person to your numeric user id, "
+    "or replies = false to only send; replies wait for 24 hours.",
+    None,
+)
 # The name and type of a file for which Telegram gives none.
 _FILES = {
     "photo": ("photo.jpg", "image/jpeg"),
@@ -90,8 +96,8 @@ def read_updates(
     Ids start afresh after a quiet week, so an offset is only sent straight after its batch was
     stored, and never from the cursor. That only spares a batch from being counted twice.
     """
-    if address.chat is None:
-        yield no_chat(bot)
+    if address.chat is None or address.person is None:
+        yield no_chat(bot) if address.chat is None else _UNNAMED
         return
     reader, offset = _Reader(bot, address), None
     while True:

@@ -268,6 +268,16 @@ def test_in_a_group_only_the_person_is_heard_and_only_in_the_topic(person, app):
     assert b"approve" not in (person.path / "events.jsonl").read_bytes()
 
 
+def test_in_a_group_replies_wait_until_the_person_is_named(person, app):
+    app.chat = GROUP
+    configure(person, app, GROUP)
+    app.tap(rung(person, app), "Approve")
+    assert errors(person.deliver()) == [("failed", "person_unknown")] and not person.feedback()
+    configure(person, app, GROUP, f"person = {PERSON}")
+    person.deliver()
+    assert person.feedback("item", "text") == [("quote", "Approve")]
+
+
 def test_a_backlog_of_several_pages_arrives_once_and_in_order(person, app):
     for n in range(110):
         app.say(f"reply {n}", user=PERSON if n % 4 == 0 else STRANGER)
@@ -448,8 +458,6 @@ def test_the_urls_of_apprise(app, url, silent):
         (f"{TOKEN}/{PERSON}/{STRANGER}", {}, "url"),
         (f"{TOKEN}/12x", {}, "url"),
         (f"{TOKEN}/{PERSON}?topic=news", {}, "url"),
-        (f"{TOKEN}/{GROUP}", {}, "person"),
-        (f"{TOKEN}/@news", {}, "person"),
         (f"{TOKEN}/{GROUP}", {"person": "@me"}, "person"),
         (f"{TOKEN}/{PERSON}", {"person": STRANGER}, "person"),
     ],
