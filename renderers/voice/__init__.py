@@ -1,0 +1,1 @@
+"""The spoken summary: a script, and the engines that read it aloud."""

@@ -1,0 +1,62 @@
+"""Any text as sentences that can be read aloud, and how long they take."""
+
+import re
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Protocol
+
+from fold.renderers.voice import chinese, english
+from fold.renderers.voice.notation import END, HAN, START, language
+
+STOPS = ".!?。！？"
+SENTENCE_PAUSE, ITEM_PAUSE = 0.35, 0.9  # seconds
+
+
+class Tongue(Protocol):
+    def spoken(self, text: str, now: datetime) -> str: ...
+    def count(self, value: int) -> str: ...
+    def day(self, value: date, today: date) -> str: ...
+    def clock(self, hour: int, minute: int) -> str: ...
+
+
+def tongue(lang: str) -> Tongue:
+    if lang == "zh":
+        return chinese
+    return english
+
+
+def sentences(text: str, lang: str, now: datetime, say: Mapping[str, str]) -> list[str]:
+    """`lang` is the listener's; a text in the other language keeps its own. `now` is local."""
+    if say:
+        terms = "|".join(map(_whole, sorted(say, key=len, reverse=True)))
+        text = re.sub(terms, lambda match: say[match[0]], text)
+    own = language(text, lang)
+    found = re.findall(f"[^{STOPS}]+[{STOPS}]?", tongue(own).spoken(text, now))
+    stop = "。" if own == "zh" else "."
+    return [part.strip() + ("" if part[-1] in STOPS else stop) for part in found]
+
+
+def _whole(term: str) -> str:
+    before, after = (edge.isascii() and edge.isalnum() for edge in (term[0], term[-1]))
+    return (START if before else "") + re.escape(term) + (END if after else "")
+
+
+def squeezed(parts: list[str], most: int, *, keep_questions: bool = False) -> list[str]:
+    """The same words in at most `most` sentences. A question mark is the last stop to go."""
+    parts = list(parts)
+    while len(parts) > most:
+        statements = [at for at, part in enumerate(parts[:-1]) if part[-1] not in "?？"]
+        if keep_questions and not statements:
+            break
+        at = statements[0] if statements else 0
+        joint = "; " if parts[at][-1].isascii() else "；"
+        parts[at : at + 2] = [parts[at][:-1] + joint + parts[at + 1]]
+    return parts
+
+
+def estimate(sentence: str) -> float:
+    """Seconds, a little more than the built-in voices take."""
+    han = len(re.findall(f"[{HAN}]", sentence))
+    words = re.findall(rf"[^\W{HAN}]+", sentence)
+    breaks = len(re.findall("[,;:，；：、]", sentence))
+    return 0.2 + 0.235 * han + 0.16 * len(words) + 0.042 * sum(map(len, words)) + 0.2 * breaks
