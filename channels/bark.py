@@ -1,0 +1,209 @@
+"""`barks://HOST/KEY`: pushes to the Bark app on an iPhone. Replies go by the reply page."""
+
+import json
+import re
+from base64 import b64encode
+from datetime import timedelta
+from secrets import token_urlsafe
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from fold.channels.api import Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.http import URL_KEYS, HttpOptions, attempt, garbled, open_client, refused
+from fold.channels.options import Url, check_query, is_off, parse_options, split_url
+from fold.kernel.document import Span
+
+PUBLIC_HOST = "api.day.app"
+_WHOLE = 4096  # bytes of JSON, for every field together; Apple refuses more, and nobody trims
+_ENVELOPE = 420  # what the server wraps round the fields, with the id, the level and the iv
+_TITLE = 150
+
+# The server writes each of these as a six-byte escape. So that the gateway measures them at that
+# size, a control character, which is as long in JSON and in no span, stands in until the send.
+_DEAR, _STAND_INS = "<>&", "\x01\x02\x03"
+_WEIGHED, _RESTORED = str.maketrans(_DEAR, _STAND_INS), str.maketrans(_STAND_INS, _DEAR)
+
+_LEVELS = ("passive", "active", "timeSensitive", "critical")
+_BY_WEIGHT = {"critical": "critical", "high": "timeSensitive"}
+_AS_GIVEN = ("group", "icon", "sound", "subtitle", "badge", "volume", "ttl", "copy", "action")
+_QUERY = (*URL_KEYS, *_AS_GIVEN, "to", "key", "level", "click", "call", "archive", "image")
+
+_REGISTER = "Open the app, and copy its key into the channel's URL again."
+# Apple's refusals that no retry mends. The server answers each of them with a 500.
+_FINAL = {
+    "BadDeviceToken": _REGISTER,
+    "Unregistered": _REGISTER,
+    "ExpiredToken": _REGISTER,
+    "MissingDeviceToken": _REGISTER,
+    "DeviceTokenNotForTopic": _REGISTER,
+    "PayloadTooLarge": "Shorten the settings in the channel's URL.",
+    "InvalidProviderToken": "Update the Bark server.",
+    "BadCollapseId": "",
+}
+
+
+class BarkOptions(HttpOptions):
+    encryption_key: str | None = None  # as `?key=`, with no need to percent-encode it
+
+
+class _Answer(BaseModel):
+    code: int
+    message: str
+
+
+class Bark:
+    def __init__(self, settings: Settings) -> None:
+        url, options = split_url(settings), parse_options(settings, BarkOptions)
+        check_query(settings, url, _QUERY)
+        self._device = _device_key(settings, url)
+        self._cipher_key = _cipher_key(settings, url, options)
+        self._level = _level(settings, url)
+        self._extras = _extras(url)
+        login = b64encode(f"{url.user}:{url.password or ''}".encode()).decode() if url.user else ""
+        self.secrets = tuple(filter(None, (self._device, self._cipher_key, url.password, login)))
+        self.limits = Limits(
+            text=self._room(),
+            unit="JSON bytes",
+            title=_TITLE,
+            links=True,
+            edits=True,
+            repeat_safe=True,
+        )
+        if (self.limits.text or 0) < 600:
+            raise settings.error("url", "has settings so long that a push has no room for text.")
+        secure = url.scheme == "barks" or url.authority.lower() == PUBLIC_HOST
+        base = settings.api_base or f"{'https' if secure else 'http'}://{url.authority}"
+        headers = {"Authorization": f"Basic {login}"} if login else None
+        self._client = open_client(settings, url, base, options, headers)
+
+    def marks(self, span: Span) -> str:
+        return span.text if self._cipher_key else span.text.translate(_WEIGHED)
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        place = {"id": message.slot or key}
+        fields = {
+            **self._extras,
+            **place,
+            "title": message.title,
+            "body": message.text.translate(_RESTORED),
+            "level": self._level_of(message),
+        }
+        if message.tone != "ring":
+            fields.pop("call", None)
+        if message.link:
+            fields["url"] = message.link
+            fields.pop("action", None)  # "none" would keep the tap from opening it
+        # The server cannot see inside the cipher, so the id stands outside as well.
+        return self._push(place | _sealed(fields, self._cipher_key) if self._cipher_key else fields)
+
+    def clear(self, message: Message, *, key: str) -> Sent | Failed:
+        return self._push({"id": message.slot, "delete": "1"})
+
+    def guide(self) -> Guide:
+        steps = (
+            "Bark cannot send replies: a tap opens Fold's reply page, once public_url is set.",
+            "Turn on Background App Refresh for Bark, so that settled alerts can be taken away.",
+        )
+        hint = 'encryption_key = "${BARK_CIPHER}"  # as set in the app, with AES in GCM mode'
+        return Guide("iphone", steps, hints=() if self._cipher_key else (hint,))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _room(self) -> int:
+        extras = _json(self._extras)
+        if self._cipher_key:  # base64 takes four bytes for three; the id and the tag are inside
+            return (_WHOLE - _ENVELOPE) * 3 // 4 - len(extras) - _TITLE - 160
+        weighed = _json({name: text.translate(_WEIGHED) for name, text in self._extras.items()})
+        group = _json(self._extras["group"].translate(_WEIGHED))  # the server writes it twice
+        return _WHOLE - _ENVELOPE - len(weighed) - len(group) - _TITLE * 6
+
+    def _level_of(self, message: Message) -> str:
+        if message.tone == "ring":
+            return self._level or _BY_WEIGHT.get(message.weight or "", "active")
+        return "passive" if message.tone == "quiet" or self._level == "passive" else "active"
+
+    def _push(self, fields: dict[str, str]) -> Sent | Failed:
+        body = {"device_key": self._device, **fields}
+        response = attempt(self._client, "POST", "/push", json=body)
+        if isinstance(response, Failed):
+            return response
+        try:
+            answer = _Answer.model_validate_json(response.content)
+        except ValidationError:
+            return garbled("Bark") if response.is_success else _failure(response, "")
+        if response.is_success and answer.code == 200:
+            return Sent()
+        # An error on the way to Apple quotes the address, which ends in the phone's token.
+        return _failure(response, re.sub(r"[0-9a-f]{32,}", "***", answer.message))
+
+
+def _failure(response: httpx2.Response, said: str) -> Failed:
+    reason = said.removeprefix("push failed: ")
+    if response.status_code == 418:
+        cure = "Give the URL its login, as in barks://USER:PASSWORD@HOST/KEY."
+        return Failed("not_allowed", f"HTTP 418: the server refused the login. {cure}", None)
+    if reason in _FINAL:
+        return Failed(
+            "refused", f"Apple refused the push: {reason}. {_FINAL[reason]}".strip(), None
+        )
+    if reason == "TooManyRequests":
+        return Failed("rate_limited", f"Apple asks for a pause: {reason}.", timedelta(seconds=30))
+    return refused(response, said, cure=_REGISTER if "device token" in said else "")
+
+
+def _sealed(fields: dict[str, str], key: str) -> dict[str, str]:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    iv = token_urlsafe(9)  # the app reads the key and the iv as text: this is 12 characters
+    sealed = AESGCM(key.encode()).encrypt(iv.encode(), _json(fields), None)
+    return {"ciphertext": b64encode(sealed).decode(), "iv": iv}
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _device_key(settings: Settings, url: Url) -> str:
+    keys = [key for part in (*url.path, url.query.get("to", "")) for key in part.split(",") if key]
+    if not (url.authority and keys):
+        problem = f"needs a host and the app's key, as in barks://{PUBLIC_HOST}/KEY."
+        raise settings.error("url", problem)
+    if len(keys) > 1:
+        problem = (
+            "names several keys. Give each phone its own channel; for a server under a sub-path, "
+            'keep only the key here and add api_base = "https://HOST/SUB-PATH".'
+        )
+        raise settings.error("url", problem)
+    return keys[0]
+
+
+def _cipher_key(settings: Settings, url: Url, options: BarkOptions) -> str | None:
+    in_table = options.encryption_key is not None
+    key = options.encryption_key if in_table else url.query.get("key")
+    if key is not None and not (key.isascii() and len(key) in (16, 24, 32)):
+        place, start = ("encryption_key", "must") if in_table else ("url", "has a ?key= that must")
+        raise settings.error(place, f"{start} be 16, 24 or 32 ASCII characters, as in the app.")
+    return key
+
+
+def _level(settings: Settings, url: Url) -> str | None:
+    if not (given := url.query.get("level", "").lower()):
+        return None
+    for level in _LEVELS:
+        if level.lower().startswith(given):
+            return level
+    raise settings.error("url", f"has a ?level= that is none of: {', '.join(_LEVELS)}.")
+
+
+def _extras(url: Url) -> dict[str, str]:
+    """The fields that the URL adds to every push."""
+    query = {name: value for name, value in url.query.items() if value}
+    extras = {"group": "Fold"} | {name: query[name] for name in _AS_GIVEN if name in query}
+    if "click" in query:
+        extras["url"] = query["click"]
+    for name, field in (("call", "call"), ("archive", "isArchive")):
+        if name in query:
+            extras[field] = "0" if is_off(query[name]) else "1"
+    return extras
