@@ -1,10 +1,8 @@
 """`init`: a commented config, a test message, and what to do next."""
 
-import re
 import secrets
 import sys
 from argparse import Namespace
-from contextlib import closing
 from dataclasses import replace
 
 import segno
@@ -12,12 +10,13 @@ import segno
 from fold.channels.api import Guide, Guides
 from fold.gateway.assembly import Gateway, Lane
 from fold.gateway.cli.delivering import tell
+from fold.gateway.cli.importing import Wanted, gather, import_hints
+from fold.gateway.cli.importing import lone_channel as lone_channel
 from fold.gateway.cli.output import warn
 from fold.gateway.config.load import Config, check_config
 from fold.gateway.config.reader import preferences
 from fold.gateway.config.source import parse_source, read_source
 from fold.gateway.config.template import channel_table, first_config
-from fold.gateway.delivery.outlet import open_outlet
 from fold.gateway.files import decode, replace_file
 from fold.gateway.home import Home
 from fold.gateway.store.journal import Journal
@@ -38,61 +37,48 @@ def run_init(home: Home, args: Namespace) -> int:
         raise invalid("--budget", f"must be from 1 to {_MOST_BUDGET}.", actual=args.budget)
     source = read_source(home)
     proposed = not args.urls and not source.get("channels")
-    urls = [f"ntfy://fold-{secrets.token_hex(12)}"] if proposed else map(_as_channel, args.urls)
+    _only(source, [])
+    channels, left_out = gather([f"ntfy://fold-{secrets.token_hex(12)}"] if proposed else args.urls)
+    if left_out and not channels:
+        raise FoldError("invalid_request", f"Nothing could be imported. {' '.join(left_out[:5])}")
     if home.config.exists():
         before = text = decode(home.config.read_bytes()).replace("\r\n", "\n")
     else:
         before, text = "", first_config(preferences({"lang": args.lang} if args.lang else {}))
-    names: dict[str, bool] = {}  # whether each is new
-    for url in urls:
-        text, name, new = _with_channel(text, url)
-        names.setdefault(name, new)
+    names: dict[str, tuple[bool, str]] = {}  # whether each is new, and a note on it
+    for wanted in channels:
+        text, name, new = _with_channel(text, wanted)
+        names.setdefault(name, (new, wanted.note))
     config = _only(parse_source(text), list(names))
 
     Journal(home, warn).begin(args.budget)
     if text != before:
         replace_file(home.config.resolve(), text.encode())
     print(f"{'Wrote' if text != before else 'Kept'} {home.config}")
-    status = 0
+    status = int(bool(left_out))
     if names:
         with Gateway(home, lambda: home.moment(None), warn, config) as gateway:
-            for name, new in names.items():
-                status |= _introduce(gateway.lanes[name], new=new, proposed=proposed)
+            for name, (new, note) in names.items():
+                status |= _introduce(gateway.lanes[name], note, new=new, proposed=proposed)
+    for problem in left_out:
+        warn(f"Not imported: {problem}")
+    for hint in () if args.urls else import_hints():
+        print(f"\n{hint}")
     print(f"\n{_NEXT}")
     return status
 
 
-def lone_channel(url: str, name: str, lang: str | None = None) -> Config:
-    """A config that holds this one channel; a fault is put down to the URL."""
-    source: Json = {"channels": {name: {"url": _as_channel(url)}}}
-    try:
-        config = check_config(source | ({"lang": lang} if lang else {}))
-        open_outlet(config, name).channel.close()
-    except FoldError as error:
-        problem = error.message.partition(f"channels.{name}.url ")[2]
-        raise (invalid("The URL", problem) if problem else error) from None
-    return config
-
-
-def _as_channel(url: str) -> str:
-    """People paste the address that the ntfy app shows them."""
-    return re.sub(r"^https?://ntfy\.sh/", "ntfys://ntfy.sh/", url.strip())
-
-
-def _with_channel(text: str, url: str) -> tuple[str, str, bool]:
+def _with_channel(text: str, wanted: Wanted) -> tuple[str, str, bool]:
     """The config's text with this channel in it, the channel's name, and whether it is new."""
     source = parse_source(text)
     tables = source.get("channels", {})
-    _only(source, [])
     for name, table in tables.items():
-        if table.get("url") == url:
+        if table.get("url") == wanted.url:
             return text, name, False
-    with closing(open_outlet(lone_channel(url, "new"), "new").channel) as channel:
-        scheme = re.sub(r"\W", "", url.partition(":")[0].lower()) or "channel"
-        guide = channel.guide() if isinstance(channel, Guides) else Guide(scheme)
-    candidates = (guide.name, *(f"{guide.name}-{n}" for n in range(2, len(tables) + 2)))
+    candidates = (wanted.name, *(f"{wanted.name}-{n}" for n in range(2, len(tables) + 2)))
     name = next(candidate for candidate in candidates if candidate not in tables)
-    return text + channel_table(name, url, guide, with_routes="routes" in source), name, True
+    table = channel_table(name, wanted.url, wanted.guide, with_routes=bool(source.get("routes")))
+    return text + table, name, True
 
 
 def _only(source: Json, names: list[str]) -> Config:
@@ -102,10 +88,11 @@ def _only(source: Json, names: list[str]) -> Config:
     return replace(config, file=config.file.model_copy(update={"channels": channels}))
 
 
-def _introduce(lane: Lane, *, new: bool, proposed: bool) -> int:
+def _introduce(lane: Lane, note: str, *, new: bool, proposed: bool) -> int:
     name, channel = lane.outlet.name, lane.outlet.channel
     guide = channel.guide() if isinstance(channel, Guides) else Guide(name)
-    print(f"\nChannel {name}:", *(f"  - {step}" for step in guide.steps), sep="\n")
+    steps = (f"  - {step}" for step in (*guide.steps, note) if step)
+    print(f"\nChannel {name}:", *steps, sep="\n", flush=True)
     if guide.link and (proposed or sys.stdout.isatty()):
         print(f"\nScan this with an Android phone that has the app: {guide.link}")
         segno.make(guide.link, micro=False).terminal(compact=True)

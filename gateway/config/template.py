@@ -12,6 +12,8 @@ _TOP = """\
 version = 1
 lang = {lang}  # "en" or "zh"
 {zone}
+# listen = "127.0.0.1:8788"                # where `fold serve` takes webhooks and serves pages
+# public_url = "https://fold.example.org"  # where a phone reaches that, for the reply page
 
 # With no routes, each channel gets these two:
 #
@@ -42,7 +44,8 @@ def first_config(reader: Preferences) -> str:
 
 
 def channel_table(name: str, url: str, guide: Guide, *, with_routes: bool) -> str:
-    rows = ["", f"[channels.{name}]", *_rows({"url": url, **guide.options})]
+    key = name if name.isascii() else _toml(name)
+    rows = ["", f"[channels.{key}]", *_rows({"url": url, **guide.options})]
     rows += (f"# {hint}" for hint in guide.hints)
     for route in DEFAULT_ROUTES if with_routes else ():
         rows += ["", "[[routes]]", *_rows({"to": name, **route})]
@@ -55,4 +58,4 @@ def _rows(values: Mapping[str, object]) -> list[str]:
 
 def _toml(value: object) -> str:
     """JSON's strings and arrays are TOML's too."""
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

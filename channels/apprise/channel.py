@@ -1,0 +1,105 @@
+"""One attempt through Apprise. Fitting, pacing and retrying stay the gateway's."""
+
+import html
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from apprise import AppriseAttachment, NotifyFormat, NotifyType, OverflowMode
+from apprise.attachment.file import AttachFile
+from apprise.plugins import base
+
+from fold.channels.api import Failed, Guide, Message, Sent, Settings
+from fold.channels.apprise.failures import failure_of, hidden_code
+from fold.channels.apprise.service import masked, open_service, secrets_in
+from fold.channels.apprise.traits import traits_of
+from fold.channels.apprise.watch import Watch, watching
+from fold.channels.handover import saved
+from fold.channels.options import Options, parse_options
+from fold.kernel.document import File
+
+_BY_WEIGHT = {"critical": NotifyType.FAILURE, "high": NotifyType.WARNING}
+_MOST_UNFINISHED = 64
+
+
+class AppriseChannel:
+    def __init__(self, settings: Settings) -> None:
+        self._service = service = open_service(settings)
+        parse_options(settings, Options)
+        modules = (sys.modules[kind.__module__] for kind in type(service).__mro__)
+        if settings.api_base and not any(hasattr(module, "requests") for module in modules):
+            problem = f"is of no use to {service.service_name}, which is not HTTP; remove it."
+            raise settings.error("api_base", problem)
+        service.throttle = lambda *_, **__: None
+        self._api_base, self._traits = settings.api_base, traits_of(service)
+        self.limits, self.marks = self._traits.limits, self._traits.marks
+        self.secrets = secrets_in(settings.url, service)
+        self._unfinished: dict[tuple[str, str], _Progress] = {}
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        service, traits = self._service, self._traits
+        progress = self._unfinished.pop((key, message.text), None) or _Progress()
+        watch = Watch(self._api_base, partial(hidden_code, field=traits.error_field))
+        with ExitStack() as stack, watching(watch):
+            progress.resume(stack)
+            # The service's own `notify` makes one attempt; it is `Apprise.notify` that retries.
+            sent = service.notify(
+                body=traits.body(message.text + self._link(message.link)),
+                title=message.title,
+                notify_type=_BY_WEIGHT.get(message.weight or "", NotifyType.INFO),
+                body_format=traits.format,
+                body_passthrough=False,
+                # The text fits already; this is for a service whose own escapes lengthen it.
+                overflow=OverflowMode.SPLIT,
+                attach=message.file and _attachment(message.file, stack),
+            )
+        if sent:
+            return Sent()
+        self._unfinished[key, message.text] = progress
+        if len(self._unfinished) > _MOST_UNFINISHED:
+            del self._unfinished[next(iter(self._unfinished))]
+        failure = failure_of(watch, traits.error_field, partial(masked, secrets=self.secrets))
+        return replace(failure, detail=f"{service.service_name}: {failure.detail}")
+
+    def guide(self) -> Guide:
+        name = type(self._service).__name__.removeprefix("Notify").lower()
+        step = f"{self._service.service_name} goes through Apprise, which only sends."
+        if self.limits.links:
+            step += " Once public_url is set, each alert has a link to answer by."
+        return Guide(name, (step,))
+
+    def close(self) -> None:
+        pass
+
+    def _link(self, link: str | None) -> str:
+        if link and self._traits.format == NotifyFormat.HTML:
+            return '\n<a href="{0}">{0}</a>'.format(html.escape(link))
+        return f"\n{link}" if link else ""
+
+
+@dataclass(slots=True)
+class _Progress:
+    """Which of a URL's recipients have one message, so that its retry goes only to the rest."""
+
+    tracker: set[Any] = field(default_factory=set)
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    def resume(self, stack: ExitStack) -> None:
+        # Apprise keeps these for its own retries, under private names. Should they ever go, a
+        # retry reaches everyone again, which is still at least once.
+        for name, notes in (("_delivery_tracker", self.tracker), ("_delivery_memo", self.memo)):
+            if variable := getattr(base, name, None):
+                stack.callback(variable.reset, variable.set(notes))
+
+
+def _attachment(file: File, stack: ExitStack) -> AppriseAttachment:
+    """On disk, since some services open an attachment by its path."""
+    folder = stack.enter_context(TemporaryDirectory(prefix="fold-", ignore_cleanup_errors=True))
+    path = saved(file, folder)
+    attachment = AppriseAttachment()
+    how = {"name": path.name, "mimetype": file.media_type}
+    attachment.add(AttachFile(str(path), **how))  # type: ignore[no-untyped-call]
+    return attachment

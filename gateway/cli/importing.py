@@ -1,0 +1,145 @@
+"""What `init` was given, as the channels to add: URLs, lists of them, and Apprise configs."""
+
+import os
+import re
+import shlex
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from fold.channels.api import Guide, Guides
+from fold.channels.apprise import FORCE
+from fold.channels.apprise.config import Entry, read_config, split_urls, tidied, usual_files
+from fold.gateway import plugins
+from fold.gateway.config.load import Config, check_config
+from fold.gateway.delivery.outlet import open_outlet
+from fold.gateway.files import decode
+from fold.kernel.errors import FoldError, Json, invalid
+
+_LARGEST_CONFIG = 1 << 20
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Wanted:
+    url: str
+    guide: Guide
+    name: str  # proposed; it may be taken
+    note: str = ""  # how it differs from what was asked for
+
+
+def gather(arguments: list[str]) -> tuple[list[Wanted], list[str]]:
+    """The channels, and a sentence on each imported entry that is left out.
+
+    A bad URL that was given by itself is raised.
+    """
+    wanted, left_out = list[Wanted](), list[str]()
+    for argument in arguments:
+        entries = _entries(argument)
+        if entries is None:
+            wanted.append(_named(argument))
+            continue
+        uses = Counter(tag for entry in entries for tag in set(entry.tags))
+        for entry in entries:
+            try:
+                wanted.append(_imported(entry, uses))
+            except FoldError as error:
+                left_out.append(error.message)
+    return wanted, left_out
+
+
+def import_hints() -> list[str]:
+    found = [(str(path), shlex.quote(str(path))) for path in usual_files()]
+    if os.environ.get("APPRISE_URLS", "").strip():
+        found.append(("APPRISE_URLS", '"$APPRISE_URLS"'))
+    return [
+        f"Found Apprise services in {where}. To import them: fold init {how}"
+        for where, how in found
+    ]
+
+
+def lone_channel(url: str, name: str, lang: str | None = None) -> Config:
+    """A config that holds this one channel; a fault is put down to the URL."""
+    if re.search("[\x00-\x1f\ud800-\udfff]", url.strip()):
+        raise invalid("The URL", "holds a line break or a stray byte; copy it again.")
+    source: Json = {"channels": {name: {"url": _as_channel(url)}}}
+    try:
+        config = check_config(source | ({"lang": lang} if lang else {}))
+        open_outlet(config, name).channel.close()
+    except FoldError as error:
+        key, _, problem = error.message.partition(f"channels.{name}.")[2].partition(" ")
+        if key not in ("", "url"):
+            problem = f"is not enough: {key} {problem} Write this channel's table in fold.toml."
+        raise (invalid("The URL", problem) if key else error) from None
+    return config
+
+
+def _as_channel(url: str) -> str:
+    """People paste the address that the ntfy app or the Bark app shows them."""
+    url = re.sub(r"^https?://ntfy\.sh/", "ntfys://ntfy.sh/", url.strip())
+    return re.sub(r"^https?://(api\.day\.app/[^/?]+).*", r"barks://\1", url)
+
+
+def _guide(url: str) -> Guide:
+    with closing(open_outlet(lone_channel(url, "new"), "new").channel) as channel:
+        scheme = re.sub(r"\W", "", url.partition(":")[0].lower()) or "channel"
+        return channel.guide() if isinstance(channel, Guides) else Guide(scheme)
+
+
+def _entries(argument: str) -> list[Entry] | None:
+    """None for a single URL."""
+    if "://" in argument or "${" in argument:
+        urls = split_urls(argument)
+        return [Entry(f"URL {n}", url) for n, url in enumerate(urls, 1)] if urls[1:] else None
+    path = Path(os.path.expanduser(argument))
+    if not argument or not os.path.exists(path):  # it may be a token, so it is not repeated
+        problem = "is neither a URL, such as ntfys://HOST/TOPIC, nor the path of an Apprise config."
+        raise invalid("An argument", problem)
+    return list(read_config(path, _read)) or [Entry(str(path), problem="names no service.")]
+
+
+def _read(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(_LARGEST_CONFIG + 1)
+    if len(data) > _LARGEST_CONFIG:
+        raise ValueError("is over 1 MiB, so it is no Apprise config")
+    return decode(data)
+
+
+def _named(argument: str) -> Wanted:
+    url = _as_channel(argument)
+    try:
+        guide = _guide(url)
+    except FoldError as error:
+        if _forced(url) is None:
+            raise
+        cure = f"Or, to send through Apprise with no replies, begin it with {FORCE}"
+        raise FoldError(error.code, f"{error.message} {cure}", **error.details) from None
+    return Wanted(url, guide, guide.name)
+
+
+def _imported(entry: Entry, uses: Counter[str]) -> Wanted:
+    if entry.problem:
+        raise invalid(entry.place, entry.problem)
+    url, note = _as_channel(tidied(entry.url)), ""
+    try:
+        guide = _guide(url)
+    except FoldError as error:
+        problem = error.message.removeprefix("The URL ")
+        if (forced := _forced(url)) is None:
+            raise invalid(entry.place, problem) from None
+        note = f"It goes through Apprise, with no replies, since the URL {problem}"
+        url, guide = FORCE + url, forced
+    # The tag that the fewest others have says most about this one.
+    tags = sorted((tag for tag in entry.tags if tag not in ("all", "always")), key=uses.__getitem__)
+    names = (re.sub(r"[^\w-]+", "-", tag).strip("-")[:34] for tag in tags)
+    return Wanted(url, guide, next(filter(None, names), guide.name), note)
+
+
+def _forced(url: str) -> Guide | None:
+    """What our own channel for a scheme does not take, Apprise may."""
+    ours = url.partition(":")[0].lower() in plugins.names(plugins.CHANNELS)
+    try:
+        return _guide(FORCE + url) if ours else None
+    except FoldError:
+        return None
