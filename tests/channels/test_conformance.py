@@ -49,6 +49,7 @@ class NtfyHarness:
                 text(event),
                 tuple(action["label"] for action in event.get("actions", ())),
                 (self.download(event["attachment"]["url"]),) if "attachment" in event else (),
+                event.get("click"),
                 handle=event,
             )
             for event in self.phone.tray()
