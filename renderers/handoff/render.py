@@ -1,0 +1,82 @@
+"""The handoff renderer: as much of the content as the budget holds, and a note for a person."""
+
+import json
+import re
+
+from fold.kernel.document import Block, Document, File, line
+from fold.kernel.errors import Json, invalid
+from fold.renderers.api import Artifact, RenderRequest, check_options
+from fold.renderers.handoff.content import Content, Cut
+from fold.renderers.handoff.tokens import estimate
+from fold.renderers.words import Words
+
+# JSON escapes C0 controls by itself, but not these, which a terminal may also obey.
+_ACTIVE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def render(request: RenderRequest) -> Artifact:
+    """The budget is in tokens, and covers the exact text with its final line break."""
+    check_options(request, "handoff", ())
+    content = Content(request)
+    cuts = [] if request.budget is None else _cuts_to_fit(content, request.budget)
+    text = _compact(content.without(cuts))
+    files: tuple[File, ...] = ()
+    if request.accepts:  # a channel that carries files; anywhere else the text is the result
+        plain = "text/plain" in request.accepts and "application/json" not in request.accepts
+        media_type = "text/plain" if plain else "application/json"
+        files = (File("handoff.json", media_type, f"{text}\n".encode()),)
+    return Artifact(_note(request, content, cuts, _cost(text)), text, files)
+
+
+def _cuts_to_fit(content: Content, budget: int) -> list[Cut]:
+    whole = _cost(_compact(content.without([])))
+    if whole <= budget:
+        return []
+    cuts = content.cuts()
+
+    def cost(count: int) -> int:
+        return _cost(_compact(content.without(cuts[:count])))
+
+    # Saying what is left out has its own price, so a small state may be cheapest whole.
+    if (least := min(whole, cost(len(cuts)))) > budget:
+        raise invalid(
+            "budget",
+            f"is too small: what needs the person, and their unanswered words, take {least} "
+            "tokens. Give at least that, or narrow the handoff with --item.",
+            minimum=least,
+            actual=budget,
+        )
+    too_few, enough = 0, len(cuts)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        too_few, enough = (too_few, middle) if cost(middle) <= budget else (middle, enough)
+    return cuts[:enough]
+
+
+def _compact(value: Json) -> str:
+    # Escaping Chinese as ASCII would triple its tokens.
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _cost(text: str) -> int:
+    return estimate(f"{text}\n")
+
+
+def _note(request: RenderRequest, content: Content, cuts: list[Cut], tokens: int) -> Document:
+    words, head = Words(request.lang), request.snapshot.head
+    dropped = {cut.item for cut in cuts if cut.part == "items"}
+    shown = [item for item in content.items if item.id not in dropped]
+    needing = sum(item.active and item.needs_you for item in shown)
+    counts = [
+        words("handoff.items", n=len(shown)),
+        words("handoff.needing", n=needing),
+        words("handoff.pending", n=len(content.notes)),
+    ]
+    rows = [words.listing(counts), words("handoff.size", tokens=tokens)]
+    if cuts:
+        left_out = len(content.items) - len(shown)
+        rows.append(words("handoff.left_out" if left_out else "handoff.shortened", n=left_out))
+    rows.append(words("handoff.use" if request.accepts else "handoff.fetch"))
+    title = words("handoff.title", revision=head.revision, seq=head.event_seq)
+    return Document(title, (Block(tuple(map(line, rows))),))
