@@ -1,12 +1,15 @@
 # `make demo` and `make test` install all that they need, into .venv and .tools.
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt
+# Start-up is most of what a command costs, and Python may be set never to cache bytecode.
+COMPILE := $(BIN)/python -m compileall -q fold kernel renderers channels gateway
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export UV_NATIVE_TLS := 1
 
 .PHONY: demo test test-full lint tools install-check bench docs pins
 
 demo: .venv/product
+	sh scripts/browser.sh
 	$(BIN)/fold demo
 
 test: lint tools
@@ -23,6 +26,9 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 tools: .venv/dev .tools/bin/ntfy
+	sh scripts/browser.sh test
+	sh scripts/synapse.sh
+	$(COMPILE)
 
 install-check: .venv/product
 	sh scripts/install-check.sh
@@ -43,6 +49,7 @@ $(BIN)/uv:
 
 .venv/product: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/dev: .venv/product

@@ -51,6 +51,7 @@ class Limits:
     links: bool = False  # an alert should carry a link to the reply page
     edits: bool = False  # a sent message can be changed in place, without a sound
     repeat_safe: bool = False  # sending twice with one key shows one message
+    speaker: bool = False  # it is heard, not read, so it gets only what a route names for it
     files: Mapping[str, int] = field(default_factory=dict)  # type (best first) or "*": most bytes
     true_colour: bool = False  # a PNG with a palette is refused
     caption: int | None = None  # the longest text beside a file; 0: none; None: as `text`

@@ -1,5 +1,7 @@
 """The brief: the root layer in rank order, each item at the length that its weight earns."""
 
+from collections.abc import Iterator
+
 from fold.kernel.diff import diff
 from fold.kernel.document import Block, Document, line, plain, write
 from fold.kernel.errors import invalid
@@ -14,19 +16,16 @@ _NAMED = 5  # of the items that left since the last brief; the rest are counted
 
 
 def render(request: RenderRequest) -> Artifact:
-    """The budget is in lines. To meet it, items fold into a count from the lowest rank up."""
+    """The budget is in lines. Spacing goes first; then items fold from the lowest rank up."""
     check_options(request, "brief", ())
     if request.item:
         return Artifact(details(request))
     brief = _Brief(request)
-    lengths = []
-    for count in range(len(brief.major), -1, -1):
-        document = brief.document(count)
-        lengths.append(write(document.title_inline(), plain).count("\n") + 1)
-        if request.budget is None or lengths[-1] <= request.budget:
+    for document in brief.forms():
+        lines = write(document.title_inline(), plain).count("\n") + 1
+        if request.budget is None or lines <= request.budget:
             return Artifact(document)
-    least = min(lengths)
-    raise invalid("budget", f"is too small: this brief needs {least} lines.", minimum=least)
+    raise invalid("budget", f"is too small: this brief needs {lines} lines.", minimum=lines)
 
 
 class _Brief:
@@ -39,30 +38,33 @@ class _Brief:
         self.base = request.base or (request.last.snapshot if request.last else None)
         self.news, self.gone = _changes(self.base, self.snapshot) if self.base else ({}, [])
 
-    def document(self, count: int) -> Document:
-        """The brief with its first `count` major items written out."""
+    def forms(self) -> Iterator[Document]:
+        """The whole brief, then ever shorter ones."""
+        since, minor = self._since(), self._folded("brief.minor", self.minor)
+        tail = [*minor, *self._gone()]
+        yield self._framed([*since, *(self._entry(item) for item in self.major), *tail])
+        tight = [self._entry(item, tight=True) for item in self.major]
+        yield self._framed([*since, *tight, *tail], tight=True)
+        for count in range(len(tight), -1, -1):
+            rest = self._folded("brief.unshown", [*self.major[count:], *self.minor])
+            yield self._framed([*tight[:count], *rest], tight=True)
+
+    def _framed(self, blocks: list[Block], *, tight: bool = False) -> Document:
         words = self.words
-        waiting = sum(bool(self._waiting(item)) for item in self.roots)
-        blocks = [
-            *self._since(),
-            *(self._entry(item) for item in self.major[:count]),
-            *self._folded("brief.unshown", self.major[count:]),
-            *self._folded("brief.minor", self.minor),
-            *self._gone(),
-        ]
         if self.snapshot.head.event_seq:
             footer = "brief.footer_reply" if self.request.can_reply else "brief.footer_terminal"
             example = self.roots[0].number if self.roots else "1"
-            blocks.append(Block((line(words(footer, number=example)),), apart=True))
+            last = Block((line(words(footer, number=example)),), apart=not tight)
         else:
-            blocks.append(Block((line(words("brief.no_reports")),)))
+            last = Block((line(words("brief.no_reports")),))
+        waiting = sum(bool(self._waiting(item)) for item in self.roots)
         title = words("brief.title", n=waiting) if waiting else words("common.nothing_needs_you")
-        return Document(title, tuple(blocks))
+        return Document(title, (*blocks, last))
 
     def _waiting(self, root: Item) -> list[Item]:
         return [item for item in self.snapshot.family(root) if item.needs_you]
 
-    def _entry(self, item: Item) -> Block:
+    def _entry(self, item: Item, *, tight: bool = False) -> Block:
         words, now = self.words, self.request.now
         tags = standing(item, words, now)
         tags += [words(f"brief.{self.news[item.id]}")] if item.id in self.news else []
@@ -75,8 +77,9 @@ class _Brief:
             words("common.reported", who=item.owner, ago=words.ago(item.updated_at, now)),
         ]
         shown = (item.id, *(child.id for child in inside))
-        if item.weight not in URGENT_WEIGHTS:
-            return Block((one_line(item, *tags, *notes),), shown)
+        urgent = item.weight in URGENT_WEIGHTS
+        if tight or not urgent:
+            return Block((one_line(item, *tags, *notes, strong=urgent),), shown)
         lines = (
             heading(item, *tags),
             line(item.summary or ""),
@@ -86,7 +89,7 @@ class _Brief:
 
     def _needing(self, items: list[Item]) -> str:
         names = self.words.listing([label(item) for item in items])
-        return self.words("brief.needing", n=len(items), names=names) if items else ""
+        return self.words("brief.needing", names=names) if items else ""
 
     def _folded(self, key: str, items: list[Item]) -> list[Block]:
         if not items:

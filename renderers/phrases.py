@@ -13,9 +13,9 @@ def label(item: Item) -> str:
     return f"#{item.number} {item.title}"
 
 
-def heading(item: Item, *tags: str, strong: bool = True) -> Line:
+def heading(item: Item, *tags: str) -> Line:
     tail = "".join(DOT + tag for tag in tags if tag)
-    return line(f"#{item.number} ", Span(item.title, strong), tail)
+    return line(f"#{item.number} ", Span(item.title, strong=True), tail)
 
 
 def standing(item: Item, words: Words, now: datetime) -> list[str]:
@@ -28,9 +28,10 @@ def standing(item: Item, words: Words, now: datetime) -> list[str]:
     return tags
 
 
-def one_line(item: Item, *tags: str) -> Line:
+def one_line(item: Item, *tags: str, strong: bool = False) -> Line:
     summary = f" — {item.summary}" if item.summary else ""
-    return line(label(item) + summary + "".join(DOT + tag for tag in tags if tag))
+    tail = summary + "".join(DOT + tag for tag in tags if tag)
+    return (*heading(item), *line(tail)) if strong else line(label(item) + tail)
 
 
 def choices(item: Item, words: Words) -> str:

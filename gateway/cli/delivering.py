@@ -50,8 +50,7 @@ def tell(reports: Iterable[Report]) -> int:
     status = 0
     for report in reports:
         for entry in (*report.deliveries, *report.waiting):
-            bad = entry.status in ("failed", "unknown")
-            print(delivery_line(entry), file=sys.stderr if bad else sys.stdout)
+            print(delivery_line(entry), file=sys.stderr if entry.failed else sys.stdout)
         status |= report.failed
     return status
 

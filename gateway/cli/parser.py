@@ -108,7 +108,11 @@ COMMANDS = {
     "deliver": Command(
         "delivering", "Run one pass: collect replies, then bring each channel up to date.", (_NOW,)
     ),
-    "serve": Command("delivering", "Run a pass whenever one is due, until stopped.", ()),
+    "serve": Command(
+        "delivering",
+        "Run a pass whenever one is due, until stopped.",
+        (_arg("--log-json", "log one JSON object a line", action="store_true"),),
+    ),
     "deliveries": Command(
         "deliveries",
         "List what was sent, held or failed, and why.",
@@ -122,6 +126,29 @@ COMMANDS = {
             _arg("--budget", "each layer's budget, for life; default: 64", "N", type=int),
             _LANG,
         ),
+    ),
+    "doctor": Command(
+        "doctor",
+        "Check the config, channels, browser, voice, log and daemon, and give each cure.",
+        (_arg("--json", "print JSON", action="store_true"),),
+    ),
+    "service": Command(
+        "service",
+        "Run the gateway at login, as a systemd user unit or a launchd agent.",
+        (
+            _arg("action", "what to do", choices=("install", "uninstall", "print")),
+            _arg("--no-start", "only write or remove the file", action="store_true"),
+        ),
+    ),
+    "backup": Command(
+        "backup",
+        "Write the home to one archive, safely while it is in use.",
+        (_arg("file", "the archive to write", "FILE"),),
+    ),
+    "restore": Command(
+        "backup",
+        "Unpack a backup into an empty home.",
+        (_arg("file", "an archive that `fold backup` wrote", "FILE"),),
     ),
     "demo": Command(
         "demo",

@@ -31,6 +31,7 @@ class Report:
     waiting: tuple[Delivery, ...] = ()  # held by an earlier pass, and still held
     look_again: datetime | None = None
     event_seq: int = 0
+    ahead: tuple[Callable[[], None], ...] = ()  # slow work that a daemon may do before its time
 
     @property
     def failed(self) -> bool:

@@ -76,6 +76,7 @@ class Retry:
     attempts: int
     wait: Wait
     unknowns: int = 0  # attempts that may have gone through
+    knock: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,7 +97,8 @@ def open_outlet(config: Config, name: str, folder: Path | None = None) -> Outlet
 
 
 def _policy(config: Config, name: str, channel: Channel) -> Policy:
-    routes = [route for route in config.routes if route.to == name]
+    offered = config.file.routes if channel.limits.speaker else config.routes
+    routes = [route for route in offered if route.to == name]
     feeds: dict[str, Feed] = {}
     for feed in (Feed(r.send, r.at, r.budget) for r in routes if r.send != "alert"):
         earlier = feeds[feed.subject].crons if feed.subject in feeds else ()

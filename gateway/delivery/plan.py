@@ -112,7 +112,9 @@ def _gated(action: Action, memory: Memory, policy: Policy, now: datetime) -> Act
             return replace(action, held="maybe_sent")
     if memory.pause and (until := memory.pause.ends(now)):
         return replace(action, held="rate_limited", until=until)
-    if retry and (same or action.verb == "update") and (until := retry.wait.ends(now)):
+    # When the window has opened or closed since, the next attempt is of another kind.
+    waits = retry and retry.knock == action.knock and (same or action.verb == "update")
+    if retry and waits and (until := retry.wait.ends(now)):
         return replace(action, held="backing_off", until=until)
     if action.verb == "update" and memory.debt and (paid := memory.debt.ends(now)):
         until = paid - (UPDATE_BURST - 1) * policy.update_every

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from fold.channels.api import WINDOW_CLOSED, Failed, Sent
+from fold.channels.api import Failed, Sent
 from fold.gateway.delivery.memory import Action, Memory, Posted, Retry, Stray, Wait
 from fold.gateway.delivery.plan import Plan
 from fold.gateway.delivery.policy import Policy
@@ -50,7 +50,9 @@ def begun(memory: Memory, action: Action, now: datetime) -> Memory:
     last = memory.retries.get(action.subject)
     attempts = last.attempts + 1 if last else 1
     unknowns = (last.unknowns if last and last.key == action.key else 0) + 1
-    retry = Retry(action.verb, action.key, attempts, Wait(now, timedelta(0)), unknowns)
+    retry = Retry(
+        action.verb, action.key, attempts, Wait(now, timedelta(0)), unknowns, action.knock
+    )
     memory = replace(memory, retries={**memory.retries, action.subject: retry})
     if action.verb == "clear":
         return _strayed(memory, action)
@@ -64,9 +66,7 @@ def begun(memory: Memory, action: Action, now: datetime) -> Memory:
 def failed(memory: Memory, action: Action, failure: Failed, now: datetime) -> Memory:
     retry = memory.retries[action.subject]
     length = min(FIRST_RETRY * 2 ** min(retry.attempts - 1, 10), SLOWEST_RETRY)
-    if failure.code == WINDOW_CLOSED and not action.knock:
-        length = timedelta(0)  # the next plan knocks
-    elif failure.retry_after is None:
+    if failure.retry_after is None:
         length = HOPELESS_RETRY
     elif failure.retry_after:
         length = max(length, failure.retry_after)

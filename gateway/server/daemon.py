@@ -22,6 +22,7 @@ _SHORTEST_NAP = 0.05
 _AFTER_TROUBLE = 5.0
 _SLOWEST_RECONNECT = 60.0
 _SHUTDOWN = 15.0
+_DROPS = frozenset({"no_answer", "unreachable", "server_error"})
 
 
 class Daemon:
@@ -54,9 +55,10 @@ class Daemon:
                     worker.join(max(0, deadline - time.monotonic()))
         logger.info("Stopped")
 
-    def wake(self) -> None:
-        for due in self._due.values():
-            due.set()
+    def wake(self, but: str | None = None) -> None:
+        for name, due in self._due.items():
+            if name != but:
+                due.set()
 
     def stop(self) -> None:
         """Safe in a signal handler."""
@@ -85,8 +87,13 @@ class Daemon:
             self._trouble(lane, error)
             return _AFTER_TROUBLE
         for entry in report.deliveries:
-            bad = entry.status in ("failed", "unknown")
-            logger.log(logging.WARNING if bad else logging.INFO, "%s", delivery_line(entry))
+            logger.log(
+                logging.WARNING if entry.failed else logging.INFO, "%s", delivery_line(entry)
+            )
+        if report.deliveries:  # another channel may have to escalate, stand in or report
+            self.wake(but=lane.outlet.name)
+        for job in report.ahead:
+            threading.Thread(target=job, name="ahead", daemon=True).start()
         if report.look_again is None:
             return _LONGEST_NAP
         seconds = (report.look_again - self.gateway.clock()).total_seconds()
@@ -94,17 +101,19 @@ class Daemon:
 
     def _listen(self, lane: Lane, failure: Failed | None) -> None:
         """Hold one stream open. After a drop, catch up first: that keeps replies in order."""
-        pause, reported = 1.0, None
+        pause, reported = 1.0, set[str]()
         while not self._stopping.is_set():
+            routine = False
             if failure is None:
-                if reported:
+                if reported & _DROPS:
                     logger.info("%s: reading replies again", lane.outlet.name)
-                reported, began = None, time.monotonic()
+                reported, began = reported - _DROPS, time.monotonic()
                 failure = self._collect(lane, wait=True)
+                routine = failure is None or failure.code in _DROPS  # unless the catch-up fails too
                 if time.monotonic() - began > _SLOWEST_RECONNECT:
-                    pause = 1.0
-            elif failure.code != reported:  # a dropped stream is routine; a failed catch-up is not
-                reported = failure.code
+                    pause, reported = 1.0, set()
+            if failure and not routine and failure.code not in reported:
+                reported.add(failure.code)
                 self._report(lane, failure)
             asked = failure.retry_after.total_seconds() if failure and failure.retry_after else 0
             if self._stopping.wait(max(pause, asked)):

@@ -156,7 +156,6 @@ def test_with_no_template_a_closed_chat_says_so_and_the_alert_is_not_lost(person
     entry = person.deliver()[0]
     assert (entry.status, entry.error) == ("failed", "no_template")
     post(cloud.say("hello"))
-    person.wait(hours=1)
     person.deliver()
     assert any("Approve" in message.buttons for message in cloud.chat)
 
