@@ -38,50 +38,53 @@ def measure() -> list[Row]:
 
 
 def _one_send(person: Person, name: str, url: str, rounds: int = 150) -> list[Row]:
-    """The pass that rings a new alert, on an open gateway as the daemon holds it: it reads the
-    state of ten items, plans, renders, fits, sends and plans again."""
+    """On an open gateway, as the daemon holds it. The pass that rings a new alert reads a state
+    of ten items, plans, renders, fits, sends and plans again."""
     person.configure(f'[channels.phone]\nurl = "{url}"\n{ALERTS}')
     person.commit(*(new(f"other-{n}", "low") for n in range(9)))
     apprise = Apprise(url)
     apprise[0].throttle = lambda *_, **__: None  # or it would sleep a second between sends
+
+    def notify() -> None:
+        assert apprise.notify(_SUMMARY, "Quote")
+
     laps = []
     with person.gateway() as gateway:
-        courier, in_ledger = gateway.lane("phone").courier, _clocked(gateway.ledger)
+        lane = gateway.lane("phone")
+        in_pass = _clocked(lane.courier, "deliver")
+        in_send = _clocked(lane.outlet.channel, "send")
+        in_ledger = _clocked(gateway.ledger, "write", "memory", "asks", "hearing", "accepted")
         for n in range(rounds + 10):
             person.commit(ask(f"quote-{n}", summary=_SUMMARY, choices=["Approve", "Decline"]))
             in_ledger.clear()
-            start = time.perf_counter()
-            [entry] = courier.deliver().deliveries
-            whole = (time.perf_counter() - start) * 1000
+            [entry] = lane.courier.deliver().deliveries
             assert entry.status == "accepted", entry
-            results: list[Any] = []
-            theirs = timed(lambda: results.append(apprise.notify(_SUMMARY, "Quote")))  # noqa: B023
-            assert results[0]
-            laps.append((whole - sum(in_ledger), whole, theirs))
+            laps.append((in_send[-1], in_pass[-1] - sum(in_ledger), in_pass[-1], timed(notify)))
             person.commit(withdraw(f"quote-{n}"))
-            courier.deliver()
-    aside, whole, theirs = map(statistics.median, zip(*laps[10:], strict=True))
+            lane.courier.deliver()
+    send, aside, whole, theirs = map(statistics.median, zip(*laps[10:], strict=True))
     return [
-        Row(f"One alert to {name}, ledger aside", aside, "ms", 1, theirs, "Apprise in-process"),
-        Row(f"One alert to {name}, with the ledger", whole, "ms", None, theirs, "the same"),
+        Row(f"To {name}: the send", send, "ms", 1, theirs, "Apprise in-process"),
+        Row(f"To {name}: the whole pass, ledger aside", aside, "ms", 1, theirs, "the same"),
+        Row(f"To {name}: the whole pass", whole, "ms", None, theirs, "the same"),
     ]
 
 
-def _clocked(ledger: Any) -> list[float]:
-    """A list that gains the milliseconds of each call to the ledger."""
+def _clocked(subject: Any, *methods: str) -> list[float]:
+    """A list that gains the milliseconds of each call to these methods."""
     spent: list[float] = []
 
     def clocked(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any) -> Any:
+        def call(*args: Any, **how: Any) -> Any:
             start = time.perf_counter()
-            result = method(*args)
+            result = method(*args, **how)
             spent.append((time.perf_counter() - start) * 1000)
             return result
 
         return call
 
-    for name in ("write", "memory", "asks", "hearing", "accepted"):
-        setattr(ledger, name, clocked(getattr(ledger, name)))
+    for name in methods:
+        setattr(subject, name, clocked(getattr(subject, name)))
     return spent
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from fold.channels.api import Guide, Guides
 from fold.channels.apprise import FORCE
@@ -132,7 +133,7 @@ def _imported(entry: Entry, uses: Counter[str]) -> Wanted:
         url, guide = FORCE + url, forced
     # The tag that the fewest others have says most about this one.
     tags = sorted((tag for tag in entry.tags if tag not in ("all", "always")), key=uses.__getitem__)
-    names = (re.sub(r"[^\w-]+", "-", tag).strip("-")[:34] for tag in tags)
+    names = (re.sub(r"[^\w-]+", "-", normalize("NFC", tag)).strip("-")[:34] for tag in tags)
     return Wanted(url, guide, next(filter(None, names), guide.name), note)
 
 

@@ -204,7 +204,7 @@ tag: home
 urls:
   - {hook.url}/plain
   - {hook.url}/twice:
-      - tag: first
+      - tag: Zoe\u0308
         +X-Room: kitchen
       - tag: [second, spare]
         method: PUT
@@ -214,7 +214,7 @@ urls:
 """
     done = init(write(tmp_path / "apprise", text))
     assert (done.status, done.err) == (0, "")
-    assert list(urls(person)) == ["home", "first", "second", "pixel"]
+    assert list(urls(person)) == ["home", "Zo\u00eb", "second", "pixel"]
     _, first, second = hook.calls
     assert (first.headers["x-room"], second.method) == ("kitchen", "PUT")
     assert urls(person)["pixel"].startswith("ntfy://") and len(phone.messages()) == 1
