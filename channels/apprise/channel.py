@@ -43,6 +43,7 @@ class AppriseChannel:
         service, traits = self._service, self._traits
         progress = self._unfinished.pop((key, message.text), None) or _Progress()
         watch = Watch(self._api_base, partial(hidden_code, field=traits.error_field))
+        watch.host = getattr(service, "smtp_host", "")
         with ExitStack() as stack, watching(watch):
             progress.resume(stack)
             # The service's own `notify` makes one attempt; it is `Apprise.notify` that retries.

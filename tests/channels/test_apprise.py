@@ -291,6 +291,17 @@ def test_a_failure_has_its_reason_after_one_attempt(hook, monkeypatch, answer, s
     assert len(hook.calls) == 3
 
 
+def test_apprise_does_not_pace_the_sends(hook, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: pytest.fail("Apprise slept"))
+    pushdeer = channel(f"pushdeer://{hook.host}/{TOKEN}")
+    assert [pushdeer.send(Message("hi"), key=key) for key in "abc"] == [Sent()] * 3
+
+
+def test_an_absent_mail_server_is_named():
+    url = f"mailto://127.0.0.1:{free_port()}?smtp=127.0.0.1&from=a@example.org&to=a@example.org"
+    assert "Cannot connect to 127.0.0.1" in channel(url).send(Message("hi"), key="k").detail
+
+
 def test_a_quota_shows_in_the_deliveries_and_the_newest_state_follows(person, hook):
     configure(person, hook.url)
     hook.answer = 429, b"daily quota reached", {"Retry-After": 600}
