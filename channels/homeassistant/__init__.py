@@ -1,0 +1,1 @@
+"""A speaker behind Home Assistant."""
