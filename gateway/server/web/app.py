@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fold.gateway.assembly import Gateway
 from fold.gateway.server.web.hooks import hooks_route
 from fold.gateway.server.web.page import page_route
+from fold.gateway.server.web.podcast import podcast_route
 from fold.gateway.server.web.site import Site
 
 
@@ -25,7 +26,12 @@ def health_route(_: Site) -> BaseRoute:
 
 
 # Any route but the first checks a signature or a token, and answers a bad one by `Site.refuse`.
-ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (health_route, hooks_route, page_route)
+ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (
+    health_route,
+    hooks_route,
+    page_route,
+    podcast_route,
+)
 
 # A route may set its own.
 _HEADERS = {

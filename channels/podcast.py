@@ -1,0 +1,156 @@
+"""`podcast://`: recent episodes in the channel's folder, which `fold serve` offers as a feed."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from hashlib import sha256
+from hmac import compare_digest
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from pydantic import AwareDatetime, BaseModel, Field, field_validator
+
+from fold.channels.api import Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.options import Options, parse_options
+from fold.channels.sound import MP3, audio_of, first_steps, script_of, seconds_of
+from fold.kernel.document import plain
+from fold.kernel.errors import FoldError
+
+FORMAT = 1
+_INDEX = "episodes.json"
+_OURS = re.compile(r"[0-9a-f]{24}\.(mp3|part)")
+_TOKEN_RULE = "22 to 128 random letters, digits, - or _, such as `openssl rand -hex 24` prints"
+
+
+class PodcastOptions(Options):
+    token: str | None = None
+    title: str | None = None
+    keep: int = Field(14, ge=1, le=400)  # episodes
+
+    @field_validator("token")
+    @classmethod
+    def _is_unguessable(cls, value: str) -> str:
+        if not re.fullmatch(r"[\w-]{22,128}", value, re.ASCII):
+            raise ValueError(f"must be {_TOKEN_RULE}.")
+        return value
+
+
+class Episode(BaseModel, frozen=True):
+    id: str = Field(pattern=r"^[0-9a-f]{24}$")
+    published: AwareDatetime
+    send: str
+    title: str
+    script: str
+    size: int | None = None  # of its mp3, in bytes; None if it is only text
+    seconds: int | None = None
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.id}.mp3"
+
+
+class _Index(BaseModel):
+    version: int
+    episodes: list[Episode]  # newest first
+
+
+class Podcast:
+    """The gateway lets one send run at a time. A reader needs no lock: files appear whole."""
+
+    limits = Limits(title=200, repeat_safe=True, files={MP3: 50_000_000}, speaker=True)
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.url.partition("://")[2].strip("/"):
+            raise settings.error("url", "should be podcast:// alone; `fold serve` is the host.")
+        options = parse_options(settings, PodcastOptions)
+        if settings.folder and not options.token:  # `fold init` asks for the guide without one
+            raise settings.error("token", f"is required: {_TOKEN_RULE}.")
+        self._settings, self._options = settings, options
+        self.title, self.marks = options.title, plain
+        self.secrets = (options.token,) if options.token else ()
+
+    @property
+    def folder(self) -> Path:
+        if self._settings.folder is None:
+            raise self._settings.error("url", "is a podcast, which needs a home to be kept in.")
+        return self._settings.folder
+
+    def admits(self, token: str) -> bool:
+        given = token.encode(errors="replace")
+        return any(compare_digest(given, secret.encode()) for secret in self.secrets)
+
+    def episodes(self) -> list[Episode]:
+        """Newest first. Raises `FoldError` for an index that cannot be read, and leaves it."""
+        path = self.folder / _INDEX
+        try:
+            stored: Any = json.loads(path.read_bytes())
+            if (version := stored["version"]) > FORMAT:
+                message = f"{path} has format {version}, not {FORMAT}. Upgrade fold-gateway."
+                raise FoldError("format_too_new", message, target=str(path))
+            return _Index.model_validate(stored).episodes[: self._options.keep]
+        except FileNotFoundError:
+            return []
+        except (ValueError, KeyError, TypeError):
+            message = f"{path} is damaged. Delete it, and the feed starts afresh."
+            raise FoldError("damaged", message, target=str(path)) from None
+
+    def send(self, message: Message, *, key: str) -> Sent | Failed:
+        try:
+            self._publish(message, sha256(key.encode()).hexdigest()[:24])
+        except FoldError as error:
+            return Failed(error.code, error.message)
+        except OSError as error:
+            return Failed("unwritable", f"Cannot write in {self.folder}: {error.strerror}.")
+        return Sent()
+
+    def guide(self) -> Guide:
+        name = self._settings.name
+        steps = (
+            f"In a podcast app, follow http://HOST:PORT/podcast/{name}/TOKEN/feed.xml, with the "
+            "channel's token from the config. For a speaker, end it in latest.mp3 instead.",
+            "`fold serve` answers there. For other devices to reach it, set `listen` to this "
+            "machine's address on your network, or set `public_url`.",
+            *first_steps(name),
+        )
+        return Guide("podcast", steps, {"token": token_hex(24)}, ("keep = 14  # episodes",))
+
+    def close(self) -> None:
+        pass
+
+    def _publish(self, message: Message, name: str) -> None:
+        earlier = self.episodes()
+        if any(episode.id == name for episode in earlier):
+            return
+        audio = audio_of(message)
+        episode = Episode(
+            id=name,
+            published=datetime.now(UTC),
+            send=message.send,
+            title=message.title,
+            script=script_of(message),
+            size=len(audio.data) if audio else None,
+            seconds=seconds_of(audio) if audio else None,
+        )
+        index = _Index(version=FORMAT, episodes=[episode, *earlier][: self._options.keep])
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        # In this order, the index never names a file that is not there.
+        draft = self.folder / f"{name}.part"
+        if audio:
+            _put(draft, audio.data, episode.file_name)
+        _put(draft, index.model_dump_json(indent=1).encode(), _INDEX)
+        kept = {episode.file_name for episode in index.episodes}
+        for path in self.folder.iterdir():
+            if _OURS.fullmatch(path.name) and path.name not in kept:
+                with suppress(OSError):  # Windows, while it is being served; the next send tries
+                    path.unlink()
+
+
+def _put(draft: Path, data: bytes, name: str) -> None:
+    with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(draft.with_name(name))
