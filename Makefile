@@ -13,7 +13,7 @@ demo: .venv/product
 	$(BIN)/fold demo
 
 test: lint tools
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 # Adds the tests that need a large model or Home Assistant.
 test-full: lint tools

@@ -98,6 +98,7 @@ class Message:
     file: File | None = None
     items: tuple[str, ...] = ()  # the ids of the items that it shows
     exact: str | None = None  # the rendering in its exact form, such as JSON, if it has one
+    again: bool = False  # an earlier attempt with this key may have gone through
     current: bool = False  # a rendering that is kept current, not one of a series
 
     def to_json(self, action: str, key: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from fold.kernel.times import Localize, parse_time
 ID_PATTERN = "[a-z0-9-]{1,64}"
 FIELDS = (
     *("id", "relation", "title", "summary", "weight", "kind", "due_at", "stale_after"),
-    *("share", "reason", "sources", "choices", "children"),
+    *("share", "reason", "sources", "choices", "topic", "children"),
 )
 SOURCE_FIELDS = ("channel", "ref", "quote", "observed_at")
 _NOT_NULL = ("title", "weight", "kind")
@@ -116,6 +116,8 @@ def _value(name: str, value: object, path: str, localize: Localize) -> object:
             return None
         case "title":
             return checks.text(value, target, checks.MAX_TITLE)
+        case "topic":
+            return checks.text(value, target, checks.MAX_TOPIC)
         case "summary":
             summary = checks.text(value, target, checks.MAX_SUMMARY, blank=True)
             return summary if summary.strip() else None

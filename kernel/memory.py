@@ -1,6 +1,7 @@
 """A state held in memory: the plainest reading of `State`, for replays and for tests."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from fold.kernel.errors import Json
 from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item
@@ -12,10 +13,12 @@ class MemoryState:
         self.head = Head(budget)
         self._items: dict[str, Item] = {}
         self._annotations: dict[str, Annotation] = {}
+        self._heard: dict[str, str] = {}
 
     def advance(self, record: Json) -> None:
         effects = apply(self, record)
         self.head = effects.head
+        self._heard[record["actor"]] = record["now"]
         self._items.update((item.id, item) for item in effects.items)
         self._annotations.update((note.id, note) for note in effects.annotations)
 
@@ -30,3 +33,6 @@ class MemoryState:
 
     def pending(self) -> list[Annotation]:
         return [note for note in self._annotations.values() if not note.bound_to]
+
+    def last_heard(self, actor: str) -> datetime | None:
+        return datetime.fromisoformat(self._heard[actor]) if actor in self._heard else None

@@ -20,6 +20,7 @@ BUSINESS = (
     "kind",
     "share_override",
     "stale_after",
+    "topic",
     "sources",
     "children",
     "status",
@@ -57,6 +58,7 @@ class Item:
     due_at: datetime | None = None
     stale_after: datetime | None = None
     choices: tuple[str, ...] = ()
+    topic: str | None = None  # what "useful or not" is counted under; else the owner
     sources: tuple[Json, ...] = ()
     children: tuple[str, ...] = ()  # the active ones, in the order that they joined
     children_created: int = 0

@@ -24,6 +24,9 @@ class Request:
     actor: str
     content: Json  # what a retry must repeat
     origin: Json = field(default_factory=dict)  # kept with an annotation, never compared
+    # A wish of the person's that holds for a time, such as a mute: `kind`, `name`, `until` and
+    # more. A later one with the same kind and name takes its place. The kernel only keeps it.
+    standing: Json | None = None
 
 
 def commit_request(batch: object, actor: object) -> Request:
@@ -87,6 +90,7 @@ def decide(state: State, request: Request, now: datetime, localize: Localize) ->
         "revision": f"r{state.head.revisions + (kind in ('commit', 'acknowledge'))}",
         "request": request.content,
         **body,
+        **({"standing": request.standing} if request.standing else {}),
     }
 
 

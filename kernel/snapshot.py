@@ -19,6 +19,8 @@ class Snapshot:
     annotations: tuple[Annotation, ...]
     # By item id; a merged item's annotations are its successor's too.
     notes: Mapping[str, tuple[Annotation, ...]]
+    # For each owner of work in progress: the time of its latest record.
+    heard: Mapping[str, datetime]
 
     def layer(self, parent: Item | None = None) -> list[Item]:
         """The active items under `parent`, or of the root layer, in rank order."""
@@ -83,7 +85,9 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
             written_on = items[written_on].merged_into or written_on
 
     ordered = tuple(sorted(found.values(), key=lambda note: note.event_seq))
-    return Snapshot(state.head, items, ordered, {key: tuple(on) for key, on in notes.items()})
+    busy = {item.owner for item in items.values() if item.active and item.kind == "in-progress"}
+    heard = {owner: at for owner in sorted(busy) if (at := state.last_heard(owner))}
+    return Snapshot(state.head, items, ordered, {k: tuple(on) for k, on in notes.items()}, heard)
 
 
 def take_pair(base: State, current: State, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:

@@ -32,6 +32,9 @@ class State(Protocol):
     def pending(self) -> list[Annotation]:
         """Those not yet acknowledged, oldest first."""
 
+    def last_heard(self, actor: str) -> datetime | None:
+        """The time of the actor's latest record, even one that changed nothing."""
+
 
 def require_item(state: State, item_id: str) -> Item:
     item = state.item(item_id)

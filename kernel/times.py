@@ -47,3 +47,13 @@ def until(moment: datetime | None, now: datetime, *, past: str) -> str | None:
     if moment is None:
         return None
     return span(moment - now) if moment > now else f"{past} {span(now - moment)}"
+
+
+def parse_span(value: object) -> timedelta | None:
+    """A length of time such as `90s`, `30m` or `1d 12h`; None for anything else."""
+    text = value.replace(" ", "").lower() if isinstance(value, str) else ""
+    parts = re.findall(r"([0-9]{1,4})([smhd])", text)
+    if not 0 < len(parts) <= 4 or "".join(count + unit for count, unit in parts) != text:
+        return None
+    seconds = {"s": 1, **dict(_UNITS)}
+    return timedelta(seconds=sum(int(count) * seconds[unit] for count, unit in parts))

@@ -11,6 +11,7 @@ from fold.kernel.times import span, until
 _STORED = (
     *("id", "number", "title", "summary", "weight", "kind", "status", "owner", "share_override"),
     *("share", "reason", "choices", "created_at", "updated_at", "due_at", "stale_after", "sources"),
+    "topic",
 )
 
 

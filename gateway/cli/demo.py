@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from fold.channels.api import Guides, Inbox, Incoming
 from fold.gateway.assembly import Gateway
 from fold.gateway.cli.delivering import tell
+from fold.gateway.cli.importing import lone_channel
 from fold.gateway.cli.output import warn
-from fold.gateway.cli.setup import lone_channel
 from fold.gateway.cli.showing import as_text, terminal_marks
 from fold.gateway.cli.story import Story
 from fold.gateway.config.schema import RouteTable

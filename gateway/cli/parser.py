@@ -118,11 +118,40 @@ COMMANDS = {
         "List what was sent, held or failed, and why.",
         (_ITEM, _arg("--json", "print JSON", action="store_true"), _NOW),
     ),
+    "mute": Command(
+        "mute",
+        "Hold every ring but critical ones for a while, on all channels.",
+        (_arg("length", "such as 2h; `off` ends it; default: 1h", "LENGTH", nargs="?"), _NOW),
+    ),
+    "simulate": Command(
+        "simulate",
+        "Replay the log or a story under a config, send nothing, and print the timeline.",
+        (
+            _arg("file", "a story, or another log; default: this home's", "FILE", nargs="?"),
+            _arg("--config", "try this config instead of the home's", "FILE"),
+            _arg("--since", "list only what falls after this time", "TIME"),
+            _arg("--json", "print JSON", action="store_true"),
+        ),
+    ),
+    "token": Command(
+        "tokens",
+        "Make, list or revoke the tokens that agents and widgets use over HTTP.",
+        (
+            _arg("action", "what to do", choices=("add", "list", "revoke")),
+            _arg("name", "the actor that the token writes as", "NAME", nargs="?"),
+            _arg("--read-only", "for a widget: it can only render", action="store_true"),
+        ),
+    ),
     "init": Command(
         "setup",
         "Write a config for these channels, and send each a test message.",
         (
-            _arg("urls", "default: a new, unguessable ntfy topic", "URL", nargs="*"),
+            _arg(
+                "urls",
+                "channel URLs, or an Apprise config; default: a new ntfy topic",
+                "URL",
+                nargs="*",
+            ),
             _arg("--budget", "each layer's budget, for life; default: 64", "N", type=int),
             _LANG,
         ),

@@ -10,16 +10,13 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 from fold.channels.options import Options
 from fold.gateway.delivery.policy import AlertRule
 from fold.kernel.model import KINDS, URGENT_WEIGHTS, WEIGHTS
+from fold.kernel.times import parse_span
 
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
-
-def duration(value: object) -> timedelta:
-    text = value.replace(" ", "").lower() if isinstance(value, str) else ""
-    parts = re.findall(r"(\d{1,4})([smhd])", text)
-    if not parts or "".join(count + unit for count, unit in parts) != text:
+def _duration(value: object) -> timedelta:
+    if not (length := parse_span(value)):
         raise ValueError('should be a length of time, such as "30m", "1h" or "1d 12h".')
-    return timedelta(seconds=sum(int(count) * _SECONDS[unit] for count, unit in parts))
+    return length
 
 
 def _time_of_day(value: object) -> time:
@@ -69,7 +66,7 @@ def _listen_address(value: str) -> str:
     return value
 
 
-Duration = Annotated[timedelta, BeforeValidator(duration)]
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Weights = Annotated[tuple[Annotated[str, _among(WEIGHTS)], ...], BeforeValidator(_listed)]

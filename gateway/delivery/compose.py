@@ -192,14 +192,18 @@ class Composer:
 
     def _choice_buttons(self, item: Item) -> tuple[Button, ...]:
         picks = enumerate(item.choices if item.active else ())
-        return tuple(Button(text, self.signer.payload(item, str(n))) for n, text in picks)
+        return tuple(Button(_label(text), self.signer.payload(item, str(n))) for n, text in picks)
 
     def _menu(self, items: list[Item]) -> tuple[Button, ...]:
         return tuple(
             Button(
-                shorten(inert(label(item)), lambda text: len(text) <= MAX_CHOICE),
+                _label(label(item)),
                 self.signer.payload(item, DETAILS),
                 inert(item.summary or ""),
             )
             for item in items[: self.outlet.channel.limits.menu]
         )
+
+
+def _label(text: str) -> str:
+    return shorten(inert(text), lambda start: len(start) <= MAX_CHOICE)

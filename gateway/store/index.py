@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, TypeVar
 
 from fold.gateway.store.log import Log
@@ -15,7 +16,7 @@ from fold.kernel.state import annotation_in, apply, require_item
 
 T = TypeVar("T")
 
-_LAYOUT = 1  # an index of any other layout is rebuilt
+_LAYOUT = 2  # an index of any other layout is rebuilt
 _SCHEMA = (
     """CREATE TABLE records (
         seq INTEGER PRIMARY KEY, batch_id TEXT UNIQUE, start INTEGER, stop INTEGER, crc INTEGER,
@@ -28,6 +29,10 @@ _SCHEMA = (
         bound_to TEXT)""",
     "CREATE INDEX annotations_by_item ON annotations (item)",
     "CREATE INDEX annotations_by_binding ON annotations (bound_seq)",
+    """CREATE TABLE activity (
+        actor TEXT, seq INTEGER, at TEXT, PRIMARY KEY (actor, seq)) WITHOUT ROWID""",
+    "CREATE TABLE standing (kind TEXT, name TEXT, until REAL, body TEXT, UNIQUE (kind, name))",
+    "CREATE INDEX standing_by_end ON standing (until)",
     f"PRAGMA user_version = {_LAYOUT}",
 )
 _NEVER = 1 << 62  # the bound_seq of a pending annotation
@@ -75,6 +80,11 @@ class Position:
 
     def pending(self) -> list[Annotation]:
         return self._annotations("bound_seq > ?", self.head.event_seq)
+
+    def last_heard(self, actor: str) -> datetime | None:
+        query = "SELECT at FROM activity WHERE actor = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
+        row = self._db.execute(query, (actor, self.head.event_seq)).fetchone()
+        return datetime.fromisoformat(row[0]) if row else None
 
     def _annotations(self, condition: str, value: object) -> list[Annotation]:
         seq = self.head.event_seq
@@ -138,6 +148,11 @@ class Index:
         condition = "seq IN (SELECT seq FROM mentions WHERE id = ?) ORDER BY seq"
         return self._records(condition, _searchable(item_id))
 
+    def standing(self, since: datetime) -> list[Json]:
+        """The person's standing wishes that had not yet ended at `since`."""
+        rows = self._db.execute("SELECT body FROM standing WHERE until > ?", (since.timestamp(),))
+        return [_decode(body, dict) for (body,) in rows]
+
     def add(self, record: Json, start: int, stop: int) -> None:
         self._db.execute("BEGIN")
         self._apply(self.now, record, start, stop)
@@ -185,6 +200,12 @@ class Index:
         effects, run = apply(state, record), self._db.execute
         seq, about = effects.head.event_seq, mentioned(record)
         self._note(effects.head, record["batch_id"], start, stop)
+        at = datetime.fromisoformat(record["now"]).isoformat()
+        run("INSERT INTO activity VALUES (?, ?, ?)", (record["actor"], seq, at))
+        if wish := record.get("standing"):
+            until = datetime.fromisoformat(wish["until"]).timestamp()
+            saved = (wish["kind"], wish["name"], until, json.dumps(wish))
+            run("REPLACE INTO standing VALUES (?, ?, ?, ?)", saved)
         for item in effects.items:
             run("INSERT INTO versions VALUES (?, ?, ?)", (item.id, seq, json.dumps(item.to_json())))
             run("INSERT OR IGNORE INTO numbers VALUES (?, ?)", (item.number, item.id))
