@@ -111,7 +111,9 @@ def _in_gateway(home: Home) -> Iterator[Callable[[], object]]:
 
 
 def _run(*command: object) -> None:
-    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
+    # An installed package has its bytecode, so a checkout may keep its own.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(list(map(str, command)), env=env, check=True, stdout=subprocess.DEVNULL)
 
 
 if __name__ == "__main__":

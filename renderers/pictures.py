@@ -18,7 +18,8 @@ def shrink_png(data: bytes) -> bytes:
     """The same flat-coloured picture with a palette, in about a third of the bytes."""
     from PIL import Image
 
-    return _encode(_paletted(Image.open(BytesIO(data))), "PNG")
+    # Harder compression takes a third longer, and saves 2%.
+    return _encode(_paletted(Image.open(BytesIO(data))), "PNG", compress_level=4)
 
 
 def fit_image(file: File, most_bytes: int, *, true_colour: bool = False) -> File | None:
@@ -65,7 +66,7 @@ def _paletted(image: "Image") -> "Image":
     return image.quantize(256, Quantize.FASTOCTREE, dither=Dither.NONE)
 
 
-def _encode(image: "Image", kind: str) -> bytes:
+def _encode(image: "Image", kind: str, **how: int) -> bytes:
     out = BytesIO()
-    image.save(out, kind)
+    image.save(out, kind, **how)
     return out.getvalue()

@@ -70,10 +70,12 @@ def fresh_folder(path: Path, flag: str) -> Iterator[Folder]:
                 descriptor = os.open(path, os.O_RDONLY)
                 stack.callback(os.close, descriptor)
                 lock(descriptor)
-            (path / "overview.json").unlink(missing_ok=True)  # this works on a full disk too
+            # With no overview.json, nothing there is ours to delete, whatever its name.
+            with suppress(FileNotFoundError):
+                (path / "overview.json").unlink()
+                for name in filter(_OURS.fullmatch, os.listdir(path)):
+                    (path / name).unlink(missing_ok=True)
             folder.fail(FoldError("unfinished", "The rendering has not finished."))
-            for name in filter(_OURS.fullmatch, os.listdir(path)):
-                (path / name).unlink()
         try:
             yield folder
         except FoldError as error:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
+from playwright.async_api import Browser, CDPSession, Playwright, async_playwright
 
 from fold.kernel.errors import FoldError, Json
 from fold.renderers.overview.browsers import CURE, candidates
@@ -23,11 +23,15 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-WIDTH, HEIGHT = 1280, 896
-PATIENCE = 45.0  # seconds for any one step, after which the browser counts as hung
+_WIDTH, _HEIGHT = 1280, 896
+_PATIENCE = 45.0  # seconds for any one step, after which the browser counts as hung
 _PICTURES_PER_PAGE = 200  # a page's memory creeps, and a new one costs one picture's time
 _NEW_FONTS = 60.0  # seconds after which a browser that lacks a glyph looks for fonts again
 _FLAGS = ("--disable-gpu", "--disable-lcd-text", "--font-render-hinting=none")
+
+
+class _Broken(Exception):
+    """The browser or Playwright's driver failed, died or hung."""
 
 
 class Camera:
@@ -42,6 +46,7 @@ class Camera:
         self._driver: Playwright | None = None
         self._browser: Browser | None = None
         self._page: CDPSession | None = None
+        self._died: asyncio.Future[None] = self._loop.create_future()
         self._program: str | None = None
         self._launched, self._taken = 0.0, 0
 
@@ -56,7 +61,11 @@ class Camera:
             self._loop.close()
 
     def _call(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C
 
     @cached_property
     def _markup(self) -> "Markup":
@@ -74,15 +83,15 @@ class Camera:
                 if settings.browser != self._program:
                     await self._stop()
                 self._program = settings.browser
-                with suppress(Error, TimeoutError):
+                with suppress(_Broken):
                     prints = await self._attempt(sheet)
                     if not prints.missing or time.monotonic() - self._launched < _NEW_FONTS:
                         return prints
                 await self._stop()
                 return await self._attempt(sheet)
-            except (Error, TimeoutError) as error:
+            except _Broken as error:
                 await self._stop()
-                raise _unavailable(f"The browser failed twice: {_reason(error)}.") from None
+                raise _unavailable(f"The browser failed twice: {error}.") from None
             finally:
                 self._idle = self._loop.create_task(self._rest(settings.idle))
 
@@ -95,7 +104,7 @@ class Camera:
         while True:
             if shown["faults"]:
                 raise _failed(f"on page {len(pages) + 1}, {'; '.join(shown['faults'][:5])}")
-            clip = {"x": 0, "y": 0, "width": WIDTH, "height": shown["height"], "scale": 1}
+            clip = {"x": 0, "y": 0, "width": _WIDTH, "height": shown["height"], "scale": 1}
             # Playwright's own screenshot compresses the file, which Pillow then does again.
             shot = await self._send("Page.captureScreenshot", clip=clip, optimizeForSpeed=True)
             html = self._markup.document(shown["markup"], sheet["lang"], sheet["title"])
@@ -112,8 +121,10 @@ class Camera:
         for context in browser.contexts:
             await _soon(context.close())
         page = await _soon(
-            browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}, offline=True)
+            browser.new_page(viewport={"width": _WIDTH, "height": _HEIGHT}, offline=True)
         )
+        self._died = died = self._loop.create_future()
+        page.once("crash", lambda _: died.set_result(None))
         await _soon(page.set_content(await shell))
         self._page, self._taken = await _soon(page.context.new_cdp_session(page)), 0
         await self._run(Path(__file__).with_name("page.js").read_text(encoding="utf-8"))
@@ -121,16 +132,16 @@ class Camera:
     async def _launch(self) -> Browser:
         try:
             self._driver = self._driver or await _soon(async_playwright().start())
-        except Exception as error:  # it raises the bare class when its own process dies
-            raise _unavailable(f"Playwright did not start: {_reason(error)}.") from None
+        except _Broken as error:
+            raise _unavailable(f"Playwright did not start: {error}.") from None
         problems = []
         for program in candidates(self._program):
             try:
-                self._browser = await self._driver.chromium.launch(
-                    executable_path=program, args=_FLAGS, timeout=PATIENCE * 1000
+                self._browser = await _soon(
+                    self._driver.chromium.launch(executable_path=program, args=_FLAGS)
                 )
-            except Error as error:
-                problems += [f"{program} did not start: {_reason(error)}."] if program else []
+            except _Broken as error:
+                problems += [f"{program} did not start: {error}."] if program else []
             else:
                 self._launched = time.monotonic()
                 return self._browser
@@ -145,7 +156,15 @@ class Camera:
 
     async def _send(self, method: str, **arguments: object) -> Json:
         assert self._page
-        return await _soon(self._page.send(method, arguments))
+        # A page that has died answers nothing, not even with an error.
+        answer = asyncio.ensure_future(_soon(self._page.send(method, arguments)))
+        try:
+            await asyncio.wait((answer, self._died), return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
+                raise _Broken("its page crashed")
+            return answer.result()
+        finally:
+            answer.cancel()
 
     async def _rest(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -162,17 +181,16 @@ class Camera:
     async def _stop(self) -> None:
         driver, self._driver, self._browser, self._page = self._driver, None, None, None
         if driver:
-            with suppress(Exception):  # it is dead already; a driver takes its browser with it
+            with suppress(_Broken):  # it is dead already; a driver takes its browser with it
                 await _soon(driver.stop())
 
 
 async def _soon(step: Awaitable[T]) -> T:
-    return await asyncio.wait_for(step, PATIENCE)
-
-
-def _reason(error: Exception) -> str:
-    first = str(error).partition("\n")[0].removeprefix("BrowserType.launch: ").rstrip(". ")
-    return first or f"no answer in {PATIENCE:.0f} seconds"
+    try:
+        return await asyncio.wait_for(step, _PATIENCE)
+    except Exception as error:  # Playwright raises the bare class when its own process dies
+        first = str(error).partition("\n")[0].removeprefix("BrowserType.launch: ").rstrip(". ")
+        raise _Broken(first or f"no answer in {_PATIENCE:.0f} seconds") from error
 
 
 def _unavailable(problem: str) -> FoldError:

@@ -16,6 +16,10 @@ window.overview = (() => {
   const box = (element) => element.getBoundingClientRect();
   const area = (element) => box(element).width * box(element).height;
   const tooTall = (page) => box(page).height > HEIGHT;
+  const within = (inner, outer, slack) =>
+    inner.left >= outer.left - slack && inner.right <= outer.right + slack &&
+    inner.top >= outer.top - slack && inner.bottom <= outer.bottom + slack;
+  const range = new Range();
   let pages = [];
 
   function fill(element, values) {
@@ -40,9 +44,19 @@ window.overview = (() => {
 
   function spills(region) {
     const body = region.querySelector(".body");
-    const inner = box(body);
     if (body.scrollHeight > body.clientHeight || body.scrollWidth > body.clientWidth) return true;
-    return [...body.children].some((p) => box(p).width > inner.width + 0.5);
+    return lines(body).some(([, rects]) => !rects.every((rect) => within(rect, box(region), 0)));
+  }
+
+  // Each visible text under `root`, with the rectangles of its lines.
+  function lines(root) {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT), found = [];
+    for (let node; (node = walker.nextNode()); ) {
+      if (!node.data.trim()) continue;
+      range.selectNode(node);
+      found.push([node, [...range.getClientRects()]]);
+    }
+    return found.filter(([, rects]) => rects.length);
   }
 
   // Two entries that each hold about half of this one's text.
@@ -132,14 +146,18 @@ window.overview = (() => {
       if (kept.length === 1 || long || entry.dataset.about.length > 56) entry.classList.add("wide");
       else if (few || entry.dataset.about.length > 36) entry.classList.add("half");
     }
+    // Three share one row, and the fullest gets the most of it.
+    if (kept.length === 3 && !kept.some((entry) => entry.matches(".wide, .half"))) {
+      for (const entry of kept) {
+        entry.classList.add("third");
+        entry.style.flexGrow = Math.round(Math.sqrt(entry.textContent.length));
+      }
+    }
     return kept;
   }
 
   function audit(page) {
     const faults = [];
-    const within = (inner, outer, slack) =>
-      inner.left >= outer.left - slack && inner.right <= outer.right + slack &&
-      inner.top >= outer.top - slack && inner.bottom <= outer.bottom + slack;
     if (box(page).width > WIDTH || tooTall(page)) faults.push("the page is too large");
 
     for (const board of all(page, "[data-layer]")) {
@@ -170,13 +188,9 @@ window.overview = (() => {
       });
     }
 
-    const walker = document.createTreeWalker(page, NodeFilter.SHOW_TEXT), range = new Range();
     const texts = [];
-    for (let node; (node = walker.nextNode()); ) {
-      if (!node.data.trim()) continue;
-      range.selectNode(node);
-      const rects = [...range.getClientRects()], parent = node.parentElement;
-      if (!rects.length) continue;
+    for (const [node, rects] of lines(page)) {
+      const parent = node.parentElement;
       texts.push(node.data);
       const holder = box(parent.closest(".tile, .free, .entry, .page"));
       const quoted = JSON.stringify(node.data.trim().slice(0, 40));
