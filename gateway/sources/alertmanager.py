@@ -1,0 +1,126 @@
+"""Alertmanager's webhook as observations: one for each alert, by that alert's own status."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from hashlib import sha256
+
+from fold.gateway.jsontext import parse_json
+from fold.gateway.sources.shape import observation
+from fold.kernel import checks
+from fold.kernel.errors import Json, excerpt, invalid
+from fold.kernel.times import parse_time
+
+_PRIORITIES = ("severity", "priority")
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    fingerprint: str
+    firing: bool
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    began: datetime | None
+    ended: datetime | None
+    url: str
+
+    @property
+    def item(self) -> str:
+        """The id of the item that a rule would place."""
+        return f"alert-{self.fingerprint}"
+
+
+def read(data: bytes, now: datetime) -> list[Json]:
+    return [found for _, found in read_alerts(data, now)]
+
+
+def read_alerts(data: bytes, now: datetime) -> list[tuple[Alert | None, Json]]:
+    """Each observation, with the alert that it is about."""
+    call = parse_json(data, "the webhook's body")
+    if not isinstance(call, dict) or "alerts" not in call:
+        raise invalid("alerts", "is missing; send the JSON that Alertmanager's webhook posts.")
+    entries = enumerate(checks.array(call["alerts"], "alerts"))
+    alerts = [_alert(entry, f"alerts[{n}]") for n, entry in entries]
+    found: list[tuple[Alert | None, Json]] = [(alert, _observe(alert, now)) for alert in alerts]
+    if type(left_out := call.get("truncatedAlerts")) is int and left_out > 0:
+        found.append((None, _truncated(left_out, str(call.get("groupKey")), now)))
+    return found
+
+
+def _alert(entry: object, target: str) -> Alert:
+    if not isinstance(entry, dict):
+        raise invalid(target, "must be an object.", actual=excerpt(entry))
+    status = checks.one_of(entry.get("status"), f"{target}.status", ("firing", "resolved"))
+    labels = _pairs(entry.get("labels"), f"{target}.labels")
+    if not labels:
+        raise invalid(f"{target}.labels", "is empty; an alert is known by its labels.")
+    fingerprint = entry.get("fingerprint")
+    if not (isinstance(fingerprint, str) and re.fullmatch("[0-9a-f]{16}", fingerprint)):
+        fingerprint = sha256(json.dumps(labels).encode()).hexdigest()[:16]  # imitators send none
+    return Alert(
+        fingerprint,
+        status == "firing",
+        labels,
+        _pairs(entry.get("annotations"), f"{target}.annotations"),
+        _time(entry.get("startsAt"), f"{target}.startsAt"),
+        _time(entry.get("endsAt"), f"{target}.endsAt") if status == "resolved" else None,
+        checks.text(entry.get("generatorURL") or "", f"{target}.generatorURL", blank=True),
+    )
+
+
+def _pairs(value: object, target: str) -> dict[str, str]:
+    if not isinstance(value, dict | None):
+        raise invalid(target, "must be an object of strings.", actual=excerpt(value))
+    return {
+        name: checks.text(text, f"{target}.{excerpt(name)}", blank=True)
+        for name, text in sorted((value or {}).items())
+    }
+
+
+def _time(value: object, target: str) -> datetime | None:
+    if not value or str(value).startswith("0001-"):  # Go's way of writing no time
+        return None
+    return parse_time(value, target, lambda naive: naive.replace(tzinfo=UTC))
+
+
+def _observe(alert: Alert, now: datetime) -> Json:
+    """Says nothing of the group, so that an alert is the same observation in any company."""
+    labels = dict(alert.labels)
+    name, state = labels.pop("alertname", "An alert"), "firing" if alert.firing else "resolved"
+    rows = [f"{name} is {state}.", *(f"{key}: {text}" for key, text in alert.annotations.items())]
+    rows += [", ".join(f"{key}={text}" for key, text in labels.items()), alert.url]
+    meaning = "The condition holds." if alert.firing else "The condition is no longer reported."
+    if alert.began:
+        meaning += f" It began at {alert.began.isoformat()}."
+    for key in _PRIORITIES:
+        if key in labels:
+            meaning += f" Its {key} is {labels[key]!r} on the monitor's own scale: not a weight."
+    gap = "Whether anyone is at work on it." if alert.firing else "Whether the cause was mended."
+    return observation(
+        "alert",
+        channel="alertmanager",
+        author="Alertmanager",
+        ref=f"alertmanager:{alert.fingerprint}",
+        subject_ref=alert.item,
+        occurred_at=alert.began if alert.firing else alert.ended,
+        content="\n".join(filter(None, rows)),
+        basis="The alert's own status, times and labels.",
+        meaning=meaning,
+        unknowns=[gap],
+        now=now,
+    )
+
+
+def _truncated(count: int, group: str, now: datetime) -> Json:
+    return observation(
+        "alert",
+        channel="alertmanager",
+        author="Alertmanager",
+        ref=f"alertmanager:{group}",
+        content=f"{count} more alerts of the group {group} were left out.",
+        basis="The webhook's truncatedAlerts.",
+        meaning="The receiver's max_alerts cut the list; set it to 0 to get them all.",
+        unknowns=["Which alerts they are, and whether they are firing."],
+        now=now,
+    )

@@ -1,0 +1,197 @@
+"""Mail as mailers really write it."""
+
+from base64 import b64encode
+from datetime import timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fold.gateway.sources import mail
+from fold.kernel.errors import FoldError
+from tests.support.homes import FIXTURES, START
+
+VISA = (FIXTURES / "sources" / "visa.eml").read_bytes()
+ASK = "还缺纸质银行流水，请在10月12日18点前送到。"
+TRADITIONAL = "還缺紙本銀行明細，請在十月十二日前送到。"
+
+
+def letter(body=b"", kind="text/plain", subject=b"S", more=b""):
+    head = b"From: a@example.org\r\nSubject: %s\r\n%sContent-Type: %s\r\n\r\n"
+    return head % (subject, more, kind.encode()) + body
+
+
+def multipart(kind, *parts):
+    body = b"".join(b"--x\r\nContent-Type: %s\r\n\r\n%s\r\n" % part for part in parts)
+    return letter(body + b"--x--\r\n", f"multipart/{kind}; boundary=x")
+
+
+def one(data):
+    (found,) = mail.read(data, START)
+    return found
+
+
+def text(data):
+    return one(data)["content"].removeprefix("S\n\n")
+
+
+def unknowns(data):
+    return " ".join(one(data)["interpretation"]["unknowns"][1:])
+
+
+def test_a_mail_takes_the_contracts_shape_and_its_priority_is_only_interpretation():
+    found = one(VISA)
+    reading = found.pop("interpretation")
+    assert found == {
+        "id": found["id"],
+        "source": {
+            "channel": "email",
+            "author": "签证代理 <agent@visa.example>",
+            "ref": "mail:17@visa.example",
+        },
+        "subject_ref": None,
+        "observed_at": START.isoformat(),
+        "occurred_at": None,
+        "content": f"请补银行流水\n\n{ASK}",
+    }
+    assert "X-Priority: 1 (Highest)" in reading["meaning"]
+    assert "2026-10-09T10:00:12+08:00" in reading["meaning"]
+    assert "清单.pdf (application/pdf, 9 bytes)" in reading["unknowns"][1]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        VISA.replace(b"\n", b"\r\n"),
+        VISA.replace(b"\n", b"\r"),
+        b"\xef\xbb\xbf\n" + VISA,
+        VISA.decode().encode("utf-16"),
+        b"From agent@visa.example Fri Oct  9 10:00:12 2026\n" + VISA,
+    ],
+    ids=["crlf", "cr", "mark", "utf-16", "mbox"],
+)
+def test_the_same_mail_has_the_same_id_however_and_whenever_it_is_saved(saved):
+    (again,) = mail.read(saved, START + timedelta(days=1))
+    assert again["id"] == one(VISA)["id"] != one(VISA.replace(b"18", b"19"))["id"]
+
+
+def test_an_mbox_gives_each_of_its_mails():
+    line = b"From a@example.org Fri Oct  9 10:00:12 2026\n"
+    box = line + letter(b"one\n\nFrom here on, more\n\n") + line + letter(b"two\n")
+    found = [entry["content"] for entry in mail.read(box, START)]
+    assert found == ["S\n\none\n\nFrom here on, more", "S\n\ntwo"]
+
+
+@pytest.mark.parametrize(
+    ("words", "written", "label", "guessed"),
+    [
+        ("朱镕基路的喆啡酒店", "gbk", "GB2312", False),
+        ("𠮷祥", "gb18030", "x-gbk", False),
+        ("通知", "gbk", "gb2312", False),  # also valid UTF-8
+        ("通知", "gbk", None, True),
+        (TRADITIONAL, "gbk", "gbk", False),
+        (TRADITIONAL, "big5", "big5", False),
+        (TRADITIONAL, "big5", "gb2312", True),
+        (TRADITIONAL, "big5", None, True),
+        (ASK, "utf-8", "gb2312", False),
+        (ASK, "utf-8", "iso-8859-1", False),
+        (ASK, "gbk", "utf-8", True),
+        (ASK, "gbk", "iso-8859-1", True),
+        (ASK, "gbk", "us-ascii", True),
+        (ASK, "gbk", "unknown-8bit", True),
+        (ASK, "utf-16", "utf-16", False),
+        (ASK, "utf-8", "utf-16", False),
+        (ASK, "hz", "hz-gb-2312", False),
+        ("“Café” costs €5", "cp1252", "iso-8859-1", False),
+        ("“Café” costs €5", "cp1252", "utf-8", True),
+        ("Größe ändern", "utf-8", "windows-1252", False),
+        ("会議は明日です", "iso2022_jp", "ISO-2022-JP", False),
+        ("会議は①明日です", "cp932", "Shift_JIS", False),
+        ("회의는 내일입니다", "cp949", "ks_c_5601-1987", False),
+        ("Встреча завтра", "koi8-r", "koi8-r", False),
+        ("plain", "ascii", "base64", False),
+    ],
+)
+def test_any_charset_under_any_label(words, written, label, guessed):
+    kind = f"text/plain; charset={label}" if label else "text/plain"
+    data = words.encode(written)
+    for sent in (
+        letter(data, kind),
+        letter(b64encode(data), kind, more=b"Content-Transfer-Encoding: base64\r\n"),
+    ):
+        assert text(sent) == words
+        assert ("was read as" in unknowns(sent)) == guessed
+
+
+def test_one_damaged_character_spoils_no_other():
+    sent = letter(ASK.encode()[:-1], "text/plain; charset=utf-8")
+    assert text(sent) == ASK[:-1] + "�"
+    assert "damaged" in unknowns(sent)
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        b"Re: =?gb2312?B?%s?=" % b64encode("喆啡 酒店".encode("gbk")).rstrip(b"="),
+        b"Re: =?utf-8?B?%s?=\r\n =?UTF-8?b?%s?="
+        % (b64encode("喆啡 酒店".encode()[:4]), b64encode("喆啡 酒店".encode()[4:])),
+        b"Re: =?utf-8*zh?Q?=E5=96=86=E5=95=A1_?= =?gbk?Q?=BE=C6=B5=EA?=",
+        "Re: 喆啡 酒店".encode(),
+        "Re: 喆啡 酒店".encode("gbk"),
+    ],
+    ids=["unpadded", "split character", "two charsets", "raw utf-8", "raw gbk"],
+)
+def test_encoded_headers(subject):
+    assert text(letter(b"", "text/plain; charset=gb2312", subject)) == "Re: 喆啡 酒店"
+
+
+def test_html_alone_is_read_as_it_shows():
+    page = """<html><head><meta charset="gb2312"><title>T</title><style>p {}</style></head><body>
+    <div style="display: none">preview <div>more</div> still</div><![if !mso]><![odd]>
+    <p>账单&nbsp;&amp;
+    <b>收据</b><br>第二行</p><script>alert(1)</script>
+    <table><tr><th>项目</th> <th>金额</th></tr> <tr><td>机票</td><td>¥1200</td></tr></table>
+    <ul><li><a href="https://pay.example/1">付款</a></li><li><img alt="章" src="x"></li></ul>"""
+    assert text(letter(page.encode("gb18030"), "text/html")) == (
+        "账单 & 收据\n第二行\n\n项目 | 金额\n机票 | ¥1200\n\n- 付款 <https://pay.example/1>\n- 章"
+    )
+
+
+def test_the_plain_part_is_taken_unless_it_is_a_stub():
+    html = (b"text/html", b"<p>Your parcel waits at the post office until Friday, 18:00.</p>")
+    plain = b"Your parcel waits until Friday, 18:00."
+    assert text(multipart("alternative", (b"text/plain", plain), html)) == plain.decode()
+    assert "post office" in text(multipart("alternative", (b"text/plain", b"See HTML."), html))
+
+
+def test_a_forwarded_mail_is_quoted_and_flowed_lines_are_joined():
+    note = (b"text/plain; format=flowed", b"Please see \r\nthis.\r\n-- \r\nLin")
+    found = text(multipart("mixed", note, (b"message/rfc822", VISA)))
+    assert found.startswith("Please see this.\n-- \nLin\n\n[Forwarded. From: 签证代理 <")
+    assert found.endswith(ASK)
+
+
+def test_what_was_not_read_is_said():
+    long = letter(b"word " * 5000)
+    assert len(one(long)["content"]) == 16_000 and "was cut" in str(one(long)["interpretation"])
+    assert "encrypted" in unknowns(multipart("encrypted", (b"application/octet-stream", b"x")))
+
+
+@pytest.mark.parametrize(
+    ("data", "cure"),
+    [(b"", ".eml"), (b"just words\n", ".eml"), (b"\xd0\xcf\x11\xe0\xa1", "Outlook .msg")],
+)
+def test_what_is_no_mail_is_refused(data, cure):
+    with pytest.raises(FoldError) as caught:
+        mail.read(data, START)
+    assert caught.value.code == "invalid_request" and cure in caught.value.message
+
+
+@settings(max_examples=300)
+@given(st.integers(5, len(VISA)), st.integers(0, 40), st.binary(max_size=12))
+def test_a_damaged_mail_is_read_or_refused(at, lost, junk):
+    try:
+        found = one(VISA[:at] + junk + VISA[at + lost :])
+    except FoldError as error:
+        found = {"content": error.message}
+    assert found["content"].encode()
