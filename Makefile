@@ -17,6 +17,9 @@ test: lint tools
 
 # Adds the tests that need a large model or Home Assistant.
 test-full: lint tools
+	sh scripts/homeassistant.sh
+	sh scripts/voice-models.sh
+	sh scripts/voice-whisper.sh
 	$(BIN)/pytest -q -m ''
 
 lint: .venv/dev
@@ -28,12 +31,14 @@ lint: .venv/dev
 tools: .venv/dev .tools/bin/ntfy
 	sh scripts/browser.sh test
 	sh scripts/synapse.sh
+	sh scripts/alertmanager.sh
 	$(COMPILE)
 
 install-check: .venv/product
 	sh scripts/install-check.sh
 
 bench: tools
+	sh scripts/voice-models.sh
 	$(BIN)/python -m benchmarks
 
 # Rewrites the references that are generated from the code.

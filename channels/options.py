@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from fold.channels.api import Settings
 from fold.kernel.errors import nearest
 
-COMMON_KEYS = ("url", "api_base", "updates")  # the gateway reads these itself
+COMMON_KEYS = ("url", "api_base", "updates", "fallback")  # the gateway reads these itself
 
 
 class Options(BaseModel):

@@ -10,7 +10,9 @@ from fold.gateway.config.source import read_source
 from fold.gateway.delivery.compose import Composer
 from fold.gateway.delivery.courier import Clock, Courier, Report
 from fold.gateway.delivery.ledger import Ledger
+from fold.gateway.delivery.lookout import Lookout
 from fold.gateway.delivery.outlet import Outlet, open_outlet
+from fold.gateway.delivery.policies import Abilities, policies
 from fold.gateway.home import Home
 from fold.gateway.rendering import Studio
 from fold.gateway.replies.buttons import Signer, home_key
@@ -32,17 +34,27 @@ class Lane:
 
 
 class Gateway:
-    def __init__(self, home: Home, clock: Clock, warn: Warn, config: Config | None = None) -> None:
+    def __init__(
+        self,
+        home: Home,
+        clock: Clock,
+        warn: Warn,
+        config: Config | None = None,
+        *,
+        need_channel: bool = True,
+    ) -> None:
         """Checks the whole config before it writes anything."""
         self.home, self.clock = home, clock
         self.config = config = config or check_config(read_source(home))
-        if not config.file.channels:
+        if need_channel and not config.file.channels:
             message = f"{home.config} names no channel; run `fold init` to set one up."
             raise FoldError("no_channel", message, target=str(home.config))
         outlets = [
             open_outlet(config, name, home.path / "channels" / name)
             for name in config.file.channels
         ]
+        able = {outlet.name: Abilities.of(outlet.channel) for outlet in outlets}
+        policies(config, able, "")  # the last of the checks
         self.journal, self.ledger = Journal(home, warn), Ledger(home, warn)
         log_id = self.journal.read(lambda index: index.log_id) or self.journal.begin()
         self.ledger.write(lambda entries: entries.follow(log_id))
@@ -52,7 +64,8 @@ class Gateway:
             raise home.unusable(error) from None
         self.studio = Studio(self.journal, self.ledger, config.reader)
         self.words = Words(config.reader.lang)
-        self.lanes = {outlet.name: self._lane(outlet, log_id) for outlet in outlets}
+        self._lookout, policy = Lookout(self.journal), policies(config, able, log_id)
+        self.lanes = {o.name: self._lane(replace(o, policy=policy[o.name])) for o in outlets}
 
     def __enter__(self) -> Self:
         return self
@@ -80,17 +93,17 @@ class Gateway:
             return replace(report, deliveries=unheard + report.deliveries)
 
         lanes = list(self.lanes.values())
-        with ThreadPoolExecutor(len(lanes)) as pool:
+        with ThreadPoolExecutor(len(lanes) or 1) as pool:
             reports = list(pool.map(run, lanes))
-            # An answer that came in on one channel may clear an alert on another.
-            last = self.journal.read(lambda index: index.now.head.event_seq)
-            behind = [lane for lane, r in zip(lanes, reports, strict=True) if r.event_seq < last]
-            return reports + list(pool.map(lambda lane: lane.courier.deliver(), behind))
+            # What one channel heard, sent or failed to send may call for something on another.
+            if len(lanes) > 1 and any(report.deliveries for report in reports):
+                again = pool.map(lambda lane: lane.courier.deliver(), lanes)
+                reports += [replace(report, waiting=()) for report in again]
+            return reports
 
-    def _lane(self, outlet: Outlet, log_id: str) -> Lane:
-        outlet = replace(outlet, policy=replace(outlet.policy, name=f"{log_id}/{outlet.name}"))
+    def _lane(self, outlet: Outlet) -> Lane:
         composer = Composer(
             outlet, self.journal, self.studio, self.signer, self.words, self.config.file.public_url
         )
         intake = Intake(outlet, self.journal, self.ledger, self.signer, self.words, self.clock)
-        return Lane(outlet, Courier(composer, self.ledger, self.clock), intake)
+        return Lane(outlet, Courier(composer, self.ledger, self._lookout, self.clock), intake)

@@ -77,6 +77,7 @@ class Artifact:
     warnings: tuple[str, ...] = ()
     failure: FoldError | None = None  # its files could not be made, though its text stands
     seconds: float | None = None  # of speech
+    fresh_until: datetime | None = None  # when time alone will make it wrong, if kept current
 
 
 Renderer = Callable[[RenderRequest], Artifact]

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 from fold.kernel.diff import diff
 from fold.kernel.document import Block, Document, line, plain, write
 from fold.kernel.errors import invalid
-from fold.kernel.model import URGENT_WEIGHTS, Item
+from fold.kernel.model import URGENT_WEIGHTS, Annotation, Item
 from fold.kernel.snapshot import Snapshot
+from fold.renderers import neglect
 from fold.renderers.api import Artifact, RenderRequest, check_options
+from fold.renderers.cutting import shorten
 from fold.renderers.details import details
 from fold.renderers.phrases import DOT, choices, heading, label, one_line, standing
 from fold.renderers.words import Words
 
-_NAMED = 5  # of the items that left since the last brief; the rest are counted
+_NAMED = 5  # things on one line; the rest are counted
+_QUOTED = 30  # code points of a reply
 
 
 def render(request: RenderRequest) -> Artifact:
     """The budget is in lines. Spacing goes first; then items fold from the lowest rank up."""
-    check_options(request, "brief", ())
+    check_options(request, "brief", neglect.SETTINGS)
     if request.item:
         return Artifact(details(request))
     brief = _Brief(request)
@@ -41,7 +44,7 @@ class _Brief:
     def forms(self) -> Iterator[Document]:
         """The whole brief, then ever shorter ones."""
         since, minor = self._since(), self._folded("brief.minor", self.minor)
-        tail = [*minor, *self._gone()]
+        tail = [*minor, *self._gone(), *self._neglected()]
         yield self._framed([*since, *(self._entry(item) for item in self.major), *tail])
         tight = [self._entry(item, tight=True) for item in self.major]
         yield self._framed([*since, *tight, *tail], tight=True)
@@ -117,9 +120,31 @@ class _Brief:
     def _gone(self) -> list[Block]:
         if not self.gone:
             return []
-        names = [self._farewell(item) for item in self.gone[:_NAMED]]
-        names += [f"+{len(self.gone) - _NAMED}"] if len(self.gone) > _NAMED else []
-        return [Block((line(self.words("brief.gone", names=self.words.listing(names))),))]
+        names = self._some([self._farewell(item) for item in self.gone])
+        return [Block((line(self.words("brief.gone", names=names)),))]
+
+    def _neglected(self) -> list[Block]:
+        words, now, snapshot = self.words, self.request.now, self.snapshot
+        patience, blocks = neglect.read_patience(self.request.options), []
+        for owner, items in neglect.silent_agents(snapshot, now, patience).items():
+            span = words.duration(now - snapshot.heard.get(owner, items[0].updated_at))
+            names = self._some([label(item) for item in items])
+            text = words("brief.silent", who=owner, span=span, names=names)
+            blocks.append(Block((line(text),), tuple(item.id for item in items[:_NAMED])))
+        if unread := neglect.unread_replies(snapshot, now, patience):
+            names = self._some([self._reply(note) for note in unread])
+            blocks.append(Block((line(words("brief.unread", n=len(unread), names=names)),)))
+        return blocks
+
+    def _reply(self, note: Annotation) -> str:
+        holder, ago = self.snapshot.holder(note), self.words.ago(note.saved_at, self.request.now)
+        text = shorten(note.text[: _QUOTED * 4], lambda start: len(start) <= _QUOTED)
+        said = self.words("brief.reply", text=text, ago=ago)
+        return f"#{holder.number} {said}" if holder else said
+
+    def _some(self, names: list[str]) -> str:
+        rest = [f"+{len(names) - _NAMED}"] if len(names) > _NAMED else []
+        return self.words.listing(names[:_NAMED] + rest)
 
     def _farewell(self, item: Item) -> str:
         heir = self.snapshot.items.get(item.merged_into or "")

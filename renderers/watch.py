@@ -38,7 +38,9 @@ def render(request: RenderRequest) -> Artifact:
         blocks.append(Block((line(_fit(label(item), tail, width)),), (item.id,)))
     blocks = blocks or [Block((line(_fit(words("common.nothing_needs_you"), "", width)),))]
     text = "\n".join(block.lines[0][0].text for block in blocks)
-    return Artifact(Document("", tuple(blocks)), text)
+    dues = [item.due_at for item in found[:count] if item.due_at and item.kind != "done"]
+    fresh_until = min((words.due_changes(due, request.now) for due in dues), default=None)
+    return Artifact(Document("", tuple(blocks)), text, fresh_until=fresh_until)
 
 
 def _pressing(snapshot: Snapshot, item: Item) -> list[Item]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 LANGUAGES = ("en", "zh")
+_STEPS = ((timedelta(days=1), timedelta(hours=48)), (timedelta(hours=1), timedelta(hours=1)))
 
 
 @cache
@@ -41,6 +42,13 @@ class Words:
         else:
             unit, count = ("minutes", minutes) if minutes else ("moment", 0)
         return self(f"common.{unit}{'_short' if short else ''}", n=count)
+
+    @staticmethod
+    def due_changes(moment: datetime, now: datetime) -> datetime:
+        """When `due` will next read differently."""
+        gap = abs(moment - now)
+        unit = next((u for u, least in _STEPS if gap >= least), timedelta(minutes=1))
+        return now + (gap % unit + timedelta(seconds=1) if moment > now else unit - gap % unit)
 
     def ago(self, moment: datetime, now: datetime) -> str:
         if now - moment < timedelta(minutes=1):

@@ -89,7 +89,7 @@ class Matrix:
             if clearing and message.replaces:
                 return Sent()
             event_id = self._put(room, content, key)
-            if message.send == "alert":
+            if message.send == "alert" and (message.again or clearing):
                 return self._corrected(room, event_id, content, key)
             return Sent(event_id)
         except Refusal as refusal:

@@ -11,7 +11,6 @@ from fold.channels.api import Guide, Guides
 from fold.gateway.assembly import Gateway, Lane
 from fold.gateway.cli.delivering import tell
 from fold.gateway.cli.importing import Wanted, gather, import_hints
-from fold.gateway.cli.importing import lone_channel as lone_channel
 from fold.gateway.cli.output import warn
 from fold.gateway.config.load import Config, check_config
 from fold.gateway.config.reader import preferences

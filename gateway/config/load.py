@@ -44,7 +44,7 @@ def check_config(source: Json, secrets_of: Collection[str] | None = None) -> Con
         filled["channels"] = {
             name: expand(table, f"channels.{name}", secrets)
             if secrets_of is None or name in secrets_of or not isinstance(table, dict)
-            else {"url": ""}
+            else {key: table[key] for key in ("updates", "fallback") if key in table} | {"url": ""}
             for name, table in tables.items()
         }
     if isinstance(filled.get("routes"), dict):
@@ -59,14 +59,14 @@ def check_config(source: Json, secrets_of: Collection[str] | None = None) -> Con
         known += renderers if model is ConfigFile else []
         raise bad_config(*first_fault(error, known)) from None
 
-    for name in file.channels:
+    for name, table in file.channels.items():
+        _check_channel(file, f"channels.{name}.fallback", table.fallback, but=name)
         if not re.fullmatch(r"[\w-]{1,40}", name):
             raise bad_config(f"channels.{name!r}", "should be named with letters, digits, - or _.")
     for index, route in enumerate(file.routes):
-        if route.to not in file.channels:
-            known = list(file.channels)
-            problem = plugins.unknown("channel", route.to, known) if known else "has no channel."
-            raise bad_config(f"routes[{index}].to", problem)
+        _check_channel(file, f"routes[{index}].to", route.to)
+        _check_channel(file, f"routes[{index}].escalate_to", route.escalate_to, but=route.to)
+        _check_channel(file, f"routes[{index}].companion", route.companion or None)
         if route.send not in ("alert", *renderers):
             problem = plugins.unknown("renderer", route.send, ["alert", *renderers])
             raise bad_config(f"routes[{index}].send", problem)
@@ -74,3 +74,15 @@ def check_config(source: Json, secrets_of: Collection[str] | None = None) -> Con
         RouteTable(to=name, **route) for name in file.channels for route in DEFAULT_ROUTES
     )
     return Config(preferences(source), file, routes, frozenset(secrets))
+
+
+def _check_channel(file: ConfigFile, place: str, name: str | None, but: str | None = None) -> None:
+    if name is None:
+        return
+    if name == but:
+        raise bad_config(place, "names the same channel; choose another.")
+    if name not in file.channels:
+        known = list(file.channels)
+        raise bad_config(
+            place, plugins.unknown("channel", name, known) if known else "has no channel."
+        )

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, time, timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
@@ -74,6 +74,9 @@ Kinds = Annotated[tuple[Annotated[str, _among(KINDS)], ...], BeforeValidator(_li
 Crons = Annotated[tuple[Annotated[str, BeforeValidator(_cron)], ...], BeforeValidator(_listed)]
 
 
+_ALERT_KEYS = ("kinds", "weights", "remind", "window", "daily_cap", "escalate_to", "escalate_after")
+
+
 class ChannelTable(Options):
     """`[channels.NAME]`. The channel itself reads any other key."""
 
@@ -82,6 +85,10 @@ class ChannelTable(Options):
     url: str = Field(description="Where to send. The scheme picks the channel.")
     api_base: WebAddress | None = Field(default=None, description="Another host, or a sub-path.")
     updates: bool = Field(default=True, description="`false` sends no silent updates.")
+    fallback: str | None = Field(
+        default=None,
+        description="The channel that takes its alerts and briefs while it keeps failing.",
+    )
 
 
 class RouteTable(Options):
@@ -93,6 +100,23 @@ class RouteTable(Options):
     weights: Weights = Field(default=URGENT_WEIGHTS, description="Alerts: the weights that ring.")
     remind: Duration | None = Field(
         default=None, description="Alerts: ring this long before `due_at`."
+    )
+    window: Duration | None = Field(
+        default=None, description="Alerts: for this long after a ring, others arrive silently."
+    )
+    daily_cap: int | None = Field(
+        default=None,
+        gt=0,
+        description="Alerts: past this many rings a day, only critical ones sound.",
+    )
+    escalate_to: str | None = Field(
+        default=None, description="Alerts: ring this channel too, if there is no answer."
+    )
+    escalate_after: Duration = Field(
+        default=timedelta(minutes=15), description="Alerts: how long to wait for that answer; 15m."
+    )
+    companion: str | Literal[False] | None = Field(
+        default=None, description="Voice: the channel that asks whether it was useful, or `false`."
     )
     at: Crons = Field(default=(), description="Renderers: times of day, or cron expressions.")
     on: Literal["change"] | None = Field(
@@ -109,11 +133,14 @@ class RouteTable(Options):
     @model_validator(mode="after")
     def _keys_fit_the_route(self) -> Self:
         alert = self.send == "alert"
-        foreign = {"at", "on", "budget"} if alert else {"kinds", "weights", "remind"}
+        foreign = {"at", "on", "budget"} if alert else set(_ALERT_KEYS)
+        foreign |= set() if self.send == "voice" else {"companion"}
         if stray := sorted(foreign & self.model_fields_set):
             raise ValueError(f"sends {self.send!r}, which takes no {stray[0]!r}; remove that key.")
         if not alert and bool(self.at) == bool(self.on):
             raise ValueError('needs one of at = ["08:00"] and on = "change".')
+        if "escalate_after" in self.model_fields_set and self.escalate_to is None:
+            raise ValueError('has an escalate_after but no channel; add escalate_to = "NAME".')
         if not (self.kinds and self.weights):
             raise ValueError("has an empty kinds or weights, so it would never ring.")
         return self
@@ -150,5 +177,8 @@ class ConfigFile(Options):
     channels: dict[str, ChannelTable] = Field(default={}, description="One table for each channel.")
     routes: tuple[RouteTable, ...] = Field(
         default=(), description="What goes to which channel, and when."
+    )
+    sources: dict[str, dict[str, Any]] = Field(
+        default={}, description="One table for each source adapter that takes settings."
     )
     quiet: QuietTable | None = Field(default=None, description="Quiet hours; none by default.")

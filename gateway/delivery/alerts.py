@@ -2,139 +2,209 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from fold.gateway.delivery.memory import Action, Alert, Memory, Posted, Showing, digest
-from fold.gateway.delivery.policy import Policy
-from fold.kernel.model import FACE, WEIGHTS, Annotation, Item, heavier
+from fold.gateway.delivery.attention import hushed
+from fold.gateway.delivery.memory import Action, Alert, Memory, Posted, Showing, Verb, digest
+from fold.gateway.delivery.policy import AlertRule, Policy
+from fold.gateway.delivery.situation import Situation
+from fold.kernel.model import FACE, Annotation, heavier
 from fold.kernel.snapshot import Snapshot
+
+FLAP_MEMORY = timedelta(hours=6)  # gone for longer than this, an alert that returns is new
 
 
 def alerts_in(snapshot: Snapshot, policy: Policy) -> list[Alert]:
     """One alert for each family, and one more for each qualifying item with choices."""
     qualifying = {i.id: i for i in snapshot.walk() if any(r.admits(i) for r in policy.alerts)}
-    members: dict[str, list[Item]] = {}
+    members: dict[str, list[str]] = {}
     for item in qualifying.values():
         line = [item, *snapshot.ancestors(item)]
         head = next((i for i in line if i.choices and i.id in qualifying), line[-1])
-        members.setdefault(head.id, []).append(item)
-    return [Alert(snapshot.items[head], tuple(items)) for head, items in members.items()]
-
-
-def weight_of(alert: Alert) -> str:
-    return min((item.weight for item in alert.members), key=WEIGHTS.index)
+        members.setdefault(head.id, []).append(item.id)
+    return [
+        Alert(snapshot.items[head], tuple(qualifying[name] for name in names))
+        for head, names in members.items()
+    ]
 
 
 def plan_alerts(
-    snapshot: Snapshot, memory: Memory, policy: Policy, now: datetime
+    snapshot: Snapshot, memory: Memory, policy: Policy, situation: Situation, now: datetime
 ) -> tuple[list[Action], list[datetime]]:
-    """The wanted actions, and the times at which reminders will fall due."""
+    """The wanted actions, and the times at which reminders and escalations will fall due."""
     actions: list[Action] = []
-    reminders: list[datetime] = []
+    times: list[datetime] = []
     over = dict.fromkeys(memory.alerts, "resolved")
     for alert in alerts_in(snapshot, policy):
-        showing = memory.alerts.get(alert.head.id)
-        answers = _answers(snapshot, alert)
-        if _settled(alert, answers):
-            over |= {alert.head.id: "answered"} if showing else {}
-            continue
-        over.pop(alert.head.id, None)
-        if showing is None:
-            why: str | None = _after_answers(alert, answers) or "crossed"
+        case = _Case(alert, snapshot, memory, policy, situation, now)
+        if case.settled():
+            over |= {alert.head.id: "answered"} if case.showing else {}
+        elif (until := case.snoozed_until()) and until > now:
+            over |= {alert.head.id: "snoozed"} if case.showing else {}
+            actions.append(replace(case.ring("snooze_over"), held="snoozed", until=until))
         else:
-            answers = [note for note in answers if note.event_seq > showing.rang_seq]
-            why = _escalated(alert, showing) or _after_answers(alert, answers)
-            due = [] if answers else list(_reminders(alert, showing, policy, now))
-            reminders += [moment for moment in due if moment > now]
-            why = why or ("reminder" if any(moment <= now for moment in due) else None)
-        actions += _ring_or_update(snapshot, alert, showing, why, policy, now)
+            over.pop(alert.head.id, None)
+            actions += case.actions()
+            times += case.times
 
     for head, why in over.items():
         actions.append(_clear(memory.alerts[head].posted, head, why, policy))
     actions += (_clear(s.posted, s.item, s.why, policy) for s in memory.strays.values())
-    return actions, reminders
+    return actions, times
 
 
-def _answers(snapshot: Snapshot, alert: Alert) -> list[Annotation]:
-    """They come from the log, so an answer on one channel counts on all."""
-    notes = {n.id: n for item in (alert.head, *alert.members) for n in snapshot.notes_on(item)}
-    return sorted(notes.values(), key=lambda note: note.event_seq)
+class _Case:
+    """One alert that the snapshot calls for, beside what the channel shows of it."""
 
+    def __init__(
+        self,
+        alert: Alert,
+        snapshot: Snapshot,
+        memory: Memory,
+        policy: Policy,
+        situation: Situation,
+        now: datetime,
+    ) -> None:
+        self.alert, self.policy, self.situation, self.now = alert, policy, situation, now
+        self.seq, self.showing = snapshot.head.event_seq, memory.alerts.get(alert.head.id)
+        self.rested = memory.rested.get(alert.head.id)
+        self.times: list[datetime] = []
+        shown = {item.id: item for item in (alert.head, *alert.members)}
+        self.items = tuple(shown)
+        # Answers come from the log, so one on any channel counts on all.
+        notes = {note.id: note for item in shown.values() for note in snapshot.notes_on(item)}
+        self.answers = sorted(notes.values(), key=lambda note: note.event_seq)
+        self.asked = max(item.version for item in alert.members)
+        self.members = {item.id: (item.weight, item.choices) for item in alert.members}
+        self.question = digest(sorted((item.id, item.to_json(FACE)) for item in alert.members))
+        head = alert.head
+        self.content = digest(
+            head.version, head.weight, self.question, sorted(self.members.items())
+        )
 
-def _last_pick(alert: Alert, answers: list[Annotation]) -> Annotation | None:
-    picks = (n for n in reversed(answers) if n.choice and n.item == alert.head.id)
-    return next(picks, None)
+    def settled(self) -> bool:
+        pick = self._last_pick(self.answers)
+        return bool(pick and not pick.is_stale(self.alert.head) and self.asked < pick.event_seq)
 
+    def snoozed_until(self) -> datetime | None:
+        snoozes = self.situation.wishes.snoozes
+        ends = [[s.until for s in snoozes if s.covers(item)] for item in self.alert.members]
+        return min(map(max, ends)) if all(ends) else None
 
-def _settled(alert: Alert, answers: list[Annotation]) -> bool:
-    pick = _last_pick(alert, answers)
-    return (
-        pick is not None
-        and not pick.is_stale(alert.head)
-        and all(item.version < pick.event_seq for item in alert.members)
-    )
-
-
-def _escalated(alert: Alert, showing: Showing) -> str | None:
-    for item in alert.members:
-        if item.id not in showing.members:
-            return "crossed"
-        weight, choices = showing.members[item.id]
-        if heavier(item.weight, weight):
-            return "heavier"
-        if item.choices != choices:
-            return "choices_changed"
-    return None
-
-
-def _after_answers(alert: Alert, answers: list[Annotation]) -> str | None:
-    asked = max(item.version for item in alert.members)
-    pick = _last_pick(alert, answers)
-    if pick and pick.event_seq > asked and pick.is_stale(alert.head):
-        return "stale_tap"
-    return "new_question" if answers and answers[0].event_seq < asked else None
-
-
-def _reminders(alert: Alert, showing: Showing, policy: Policy, now: datetime) -> Iterator[datetime]:
-    """Any ring counts as the reminder for the times before it, so none needs recording."""
-    for item in alert.members:
-        due = item.due_at or alert.head.due_at
-        for rule in policy.alerts:
-            if due and rule.remind and rule.admits(item) and showing.rang_at < due - rule.remind:
-                yield from [due - rule.remind] if now < due else []
-
-
-def _ring_or_update(
-    snapshot: Snapshot,
-    alert: Alert,
-    showing: Showing | None,
-    why: str | None,
-    policy: Policy,
-    now: datetime,
-) -> Iterator[Action]:
-    head, seq = alert.head, snapshot.head.event_seq
-    items = tuple(dict.fromkeys(item.id for item in (head, *alert.members)))
-    members = {item.id: (item.weight, item.choices) for item in alert.members}
-    faces = {i.id: (i.to_json(FACE), i.weight) for i in (head, *alert.members)}
-    content = digest(head.version, sorted(faces.items()))
-    if why:
-        # From the log alone, so that a ring repeated after a lost ledger takes the same slot.
-        cause = max(item.version for item in alert.members) if why == "crossed" else seq
-        key = digest(policy.name, head.id, why, cause, showing and showing.posted.slot)
-        rung = Showing(Posted(key), members, content, now, seq)
-        ring = Action("ring", why, f"ring:{head.id}", "alert", key, items, None, alert, rung)
-        quiet = policy.quiet
-        ends = quiet.ends(now, policy.zone) if quiet and weight_of(alert) not in quiet.but else None
-        yield replace(ring, held="quiet_hours", until=ends) if ends else ring
-        if not ends or showing is None:
+    def actions(self) -> Iterator[Action]:
+        showing, wanted = self.showing, self._own_reason()
+        rules = [rule for rule in self.policy.alerts if any(map(rule.admits, self.alert.members))]
+        why = wanted if any(rule.relays is None for rule in rules) else None
+        for rule in rules:
+            why = why or self._relayed(rule, wanted)
+        if why:
+            ring = self._unless_flapping(self.ring(why))
+            if not (ring.silent or ring.held):
+                ring = hushed(ring, self.alert.weight, self.policy, self.situation, self.now)
+            yield ring
+            if not ring.until:
+                return
+        if showing is None:
             return
-        members = showing.members  # the ring is still owed
-    if showing and (content, members) != (showing.content, showing.members):
-        key = digest(policy.name, showing.posted.slot, content, seq)
-        updated = replace(showing, members=members, content=content)
-        subject, posted = f"update:{head.id}", showing.posted
-        update = Action("update", "changed", subject, "alert", key, items, posted, alert, updated)
-        yield update if policy.updates else replace(update, held="no_updates")
+        members = showing.members if wanted else self.members  # an unmade ring is still owed
+        if (self.content, members) != (showing.content, showing.members):
+            key = digest(self.policy.name, showing.posted.slot, self.content, self.seq)
+            updated = replace(
+                showing, members=members, content=self.content, question=self.question
+            )
+            update = self._action("update", "changed", key, updated)
+            update = replace(update, posted=showing.posted)
+            yield update if self.policy.updates else replace(update, held="no_updates")
+
+    def ring(self, why: str) -> Action:
+        showing, now = self.showing, self.now
+        # From the log alone, so that a ring repeated after a lost ledger takes the same slot.
+        cause = self.asked if why == "crossed" else (self.seq, self.snoozed_until())
+        key = digest(self.policy.name, self.items[0], why, cause, showing and showing.posted.slot)
+        asked_at = showing.asked_at if showing and why == "reminder" else now
+        rung = Showing(
+            Posted(key), self.members, self.content, self.question, now, self.seq, asked_at
+        )
+        return self._action("ring", why, key, rung)
+
+    def _action(self, verb: Verb, why: str, key: str, showing: Showing) -> Action:
+        subject, items = f"{verb}:{self.items[0]}", self.items
+        return Action(verb, why, subject, "alert", key, items, None, self.alert, showing)
+
+    def _own_reason(self) -> str | None:
+        showing = self.showing
+        if showing is None:
+            snoozed = "snooze_over" if self.snoozed_until() else None
+            return snoozed or self._after(self.answers) or "crossed"
+        answers = self._since(showing)
+        why = self._risen(showing) or self._after(answers)
+        return why or (None if answers else self._reminder(showing))
+
+    def _since(self, showing: Showing) -> list[Annotation]:
+        return [note for note in self.answers if note.event_seq > showing.rang_seq]
+
+    def _last_pick(self, answers: list[Annotation]) -> Annotation | None:
+        return next((n for n in reversed(answers) if n.choice and n.item == self.items[0]), None)
+
+    def _risen(self, showing: Showing) -> str | None:
+        known = [(i, *showing.members[i.id]) for i in self.alert.members if i.id in showing.members]
+        if any(heavier(item.weight, weight) for item, weight, _ in known):
+            return "heavier"
+        if len(known) < len(self.members):
+            return "crossed"
+        return "choices_changed" if any(i.choices != choices for i, _, choices in known) else None
+
+    def _after(self, answers: list[Annotation]) -> str | None:
+        pick = self._last_pick(answers)
+        if pick and pick.event_seq > self.asked and pick.is_stale(self.alert.head):
+            return "stale_tap"
+        return "new_question" if answers and answers[0].event_seq < self.asked else None
+
+    def _reminder(self, showing: Showing) -> str | None:
+        """Any ring counts as the reminder for the times before it, so none needs recording."""
+        moments = [
+            due - rule.remind
+            for item in self.alert.members
+            if (due := item.due_at or self.alert.head.due_at) and self.now < due
+            for rule in self.policy.alerts
+            if rule.remind and rule.admits(item) and showing.rang_at < due - rule.remind
+        ]
+        return "reminder" if self._any_due(moments) else None
+
+    def _relayed(self, rule: AlertRule, wanted: str | None) -> str | None:
+        if rule.relays is None:
+            return None
+        source = self.situation.peer(rule.relays).memory
+        if wanted and source.stuck(f"ring:{self.items[0]}"):
+            return "fallback"
+        theirs = source.alerts.get(self.items[0])
+        if rule.after is None or theirs is None or self._since(theirs):
+            return None
+        moment = theirs.asked_at + rule.after
+        owed = self.showing is None or self.showing.rang_at < moment
+        return "escalated" if owed and self._any_due([moment]) else None
+
+    def _any_due(self, moments: list[datetime]) -> bool:
+        self.times += [moment for moment in moments if moment > self.now]
+        return any(moment <= self.now for moment in moments)
+
+    def _unless_flapping(self, ring: Action) -> Action:
+        """Back unchanged and unanswered, it takes up where it left off, with no second ring."""
+        before = self.rested.showing if self.rested and self.showing is None else None
+        if (
+            before is None
+            or before.question != self.question
+            or self._risen(before)
+            or self._since(before)
+            or (self.rested and self.now - self.rested.since > FLAP_MEMORY)
+        ):
+            return ring
+        # Where nothing is cleared, the first message is still there.
+        posted = Posted(ring.key) if self.policy.clears else before.posted
+        again = replace(before, posted=posted, members=self.members, content=self.content)
+        if self.policy.clears:
+            return replace(ring, showing=again, silent="flapping")
+        return replace(ring, showing=again, posted=posted, held="flapping")
 
 
 def _clear(posted: Posted, item: str, why: str, policy: Policy) -> Action:

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from fold.channels.api import Button, Message
-from fold.gateway.delivery.alerts import weight_of
 from fold.gateway.delivery.fitting import split, squeeze
 from fold.gateway.delivery.ledger import LastReading
-from fold.gateway.delivery.memory import Action, Alert, digest
+from fold.gateway.delivery.memory import Action, Alert, Play, digest
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.delivery.packing import accepted_types, pack, paragraph
 from fold.gateway.rendering import Order, Studio
-from fold.gateway.replies.answers import RECEIPTS, answer_document
+from fold.gateway.replies.answers import RECEIPTS, answer_document, outage_document
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
 from fold.gateway.replies.links import page_link
+from fold.gateway.replies.ratings import companion
 from fold.gateway.store.journal import Journal
 from fold.kernel.checks import MAX_CHOICE
 from fold.kernel.document import Block, Document, inert, line, plain, write
@@ -35,6 +35,8 @@ class Composed:
     reading: LastReading | None = None  # for a whole rendering: what its reader has now had
     content: str = ""  # a digest, to tell whether a rendering has changed
     failure: FoldError | None = None  # of its files; the text goes out all the same
+    fresh_until: datetime | None = None
+    play: Play | None = None  # a broadcast, as it turned out
     tells_gap: bool = False
 
 
@@ -62,10 +64,17 @@ class Composer:
             return Composed((message,), seq, action.alert.head.id)
         if action.feed or action.send in ("brief", "details"):
             return self._rendering(action, now, notice)
-        document = answer_document(action.send, action.asks, self.journal, self.words, now)
-        messages = pack(Artifact(document), action, self.outlet.channel, self.words, notice)
-        if action.send in RECEIPTS:  # each takes the last one's place in a tray
-            slot = digest(self.outlet.policy.name, "receipt")
+        buttons: tuple[Button, ...] = ()
+        if action.outage:
+            document = outage_document(action.outage, self.words, self.outlet.policy.zone)
+        elif action.send == "companion":
+            document, buttons = companion(action.asks[-1], self.journal, self.signer, self.words)
+        else:
+            document = answer_document(action.send, action.asks, self.journal, self.words, now)
+        channel = self.outlet.channel
+        messages = pack(Artifact(document), action, channel, self.words, notice, buttons)
+        if action.send in (*RECEIPTS, "companion"):  # each takes the last one's place in a tray
+            slot = digest(self.outlet.policy.name, action.send == "companion")
             messages = tuple(
                 replace(message, slot=f"{slot}-{n}", tone="quiet")
                 for n, message in enumerate(messages)
@@ -93,7 +102,7 @@ class Composer:
         if limits.links and self.public_url:
             link = page_link(self.public_url, self.signer, self.outlet.name, head.id, now)
         room = (limits.text_with_buttons if len(buttons) <= limits.buttons else None) or limits.text
-        extra = [notice]
+        extra = [words("alert.others", n=action.others) if action.others else "", notice]
         if len(buttons) > limits.buttons:
             buttons = ()
             extra.insert(0, self._typed_choices(alert) if offered else "")
@@ -109,8 +118,8 @@ class Composer:
             part.text,
             part.title,
             "alert",
-            "ring" if action.verb == "ring" else "quiet",
-            weight_of(alert),
+            "ring" if action.name == "ring" else "quiet",
+            alert.weight,
             action.posted.slot if action.posted else action.key,
             action.posted.message_id if action.posted else None,
             buttons,
@@ -132,7 +141,7 @@ class Composer:
         """A tray only needs the slot. A chat puts this text in the alert's place."""
         assert action.posted
         item = self.journal.read(lambda index: index.now.item(action.items[0]))
-        why = action.code if action.code in ("answered", "replaced") else "cleared"
+        why = "cleared" if action.code == "resolved" else action.code
         document = Document(label(item) if item else "", (paragraph(self.words(f"alert.{why}")),))
         part = split(document, self.outlet.channel, self.words)[0]
         slot, replaces = action.posted.slot, action.posted.message_id
@@ -141,17 +150,19 @@ class Composer:
         )
 
     def _rendering(self, action: Action, now: datetime, notice: str) -> Composed:
-        item = action.items[0] if action.items else None
+        item = action.items[0] if action.items and not action.play else None
+        budget = action.feed.budget if action.feed else None
         current = action.posted is not None
         order = Order(
             action.feed.send if action.feed else "brief",
             now,
             self.words.lang,
-            action.feed.budget if action.feed else None,
+            int(action.play.seconds) if action.play else budget,
             item,
             reader=None if item or current else self.outlet.name,
             can_reply=self.outlet.hears,
             accepts=accepted_types(self.outlet.channel),
+            picks=action.items if action.play else None,
         )
         rendering = self.studio.render(order)
         artifact, snapshot = rendering.artifact, rendering.snapshot
@@ -174,6 +185,8 @@ class Composer:
             LastReading(seq, now, roots) if order.reader else None,
             digest(artifact.document, artifact.text, artifact.files),
             artifact.failure,
+            artifact.fresh_until,
+            _as_played(action.play, artifact) if action.play else None,
         )
 
     def _knock(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:
@@ -207,3 +220,9 @@ class Composer:
 
 def _label(text: str) -> str:
     return shorten(inert(text), lambda start: len(start) <= MAX_CHOICE)
+
+
+def _as_played(play: Play, artifact: Artifact) -> Play:
+    """The script may have had room for fewer items than were picked."""
+    picks = tuple(pick for pick in play.picks if pick.item in artifact.document.items)
+    return Play(play.at, artifact.seconds or play.seconds, picks)

@@ -1,7 +1,7 @@
 """One channel's pass: plan, compose, send and record, under a lock that no other pass shares."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -11,18 +11,22 @@ from pydantic import TypeAdapter, ValidationError
 from fold.channels.api import WINDOW_CLOSED, Failed, Message, Sent
 from fold.gateway.delivery import settle
 from fold.gateway.delivery.compose import Composed, Composer
-from fold.gateway.delivery.ledger import Delivery, Entries, Ledger
+from fold.gateway.delivery.ledger import Delivery, Entries, Hearing, Ledger
+from fold.gateway.delivery.lookout import Lookout
 from fold.gateway.delivery.memory import Action, Memory, digest
-from fold.gateway.delivery.plan import plan, window_shut
+from fold.gateway.delivery.plan import window_shut
 from fold.gateway.delivery.policy import Feed
+from fold.gateway.delivery.reasons import hold_detail, sent_detail
+from fold.gateway.delivery.rounds import run_pass
+from fold.gateway.delivery.situation import Peer, Situation
 from fold.gateway.files import locked
+from fold.gateway.replies.ratings import companion_ask
 from fold.kernel.errors import FoldError
 from fold.kernel.snapshot import Snapshot
 
 Clock = Callable[[], datetime]
 
 _MEMORY = TypeAdapter(Memory)
-_MOST_ROUNDS = 8  # a pass ends even while the log keeps growing
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,98 +43,124 @@ class Report:
 
 
 class Courier:
-    def __init__(self, composer: Composer, ledger: Ledger, clock: Clock) -> None:
-        self._composer, self._ledger, self._clock = composer, ledger, clock
+    def __init__(self, composer: Composer, ledger: Ledger, lookout: Lookout, clock: Clock) -> None:
+        self._composer, self._ledger, self._lookout, self._clock = composer, ledger, lookout, clock
         self._outlet, self._journal = composer.outlet, composer.journal
         settings = self._outlet.settings
         self._settings = composer.signer.sign(settings.url, settings.api_base, settings.options)
-        # These three belong to whoever holds the lock.
-        self._memory = self._saved = Memory()
+        # The rest belongs to whoever holds the lock.
+        self.memory = self._saved = Memory()
         self._made: list[Delivery] = []
+        self._hearing = Hearing()
+        self._prepared: set[tuple[str, int]] = set()
 
     def deliver(self) -> Report:
-        """Plan and act until the channel shows the present, or all that is left must wait."""
-        name, policy = self._outlet.name, self._outlet.policy
-        tried: set[tuple[str, str, bool]] = set()
         with self._turn():
-            for _ in range(_MOST_ROUNDS):
-                # Asks first: the snapshot then holds every annotation that they speak of.
-                asks, hearing = self._ledger.asks(name), self._ledger.hearing(name)
-                now, snapshot = self._clock(), self._journal.snapshot()
-                planned = plan(snapshot, self._memory, policy, now, asks, hearing)
-                strays = self._memory.strays
-                self._memory = settle.tidied(self._memory, planned, policy)
-                busy, waiting = self._memory.strays != strays, []
-                for action in planned.actions:
-                    if action.held:
-                        waiting += self._hold(action, snapshot, now)
-                    elif (attempt := (action.subject, action.key, action.knock)) not in tried:
-                        tried.add(attempt)
-                        busy, pause = True, self._memory.pause
-                        self._attempt(action, snapshot)
-                        if self._memory.pause != pause:
-                            break
-                if not busy:
-                    break
-            unfinished = busy or any(not action.held for action in planned.actions)
-            waiting = [entry for entry in waiting if entry not in self._made]
-            again = now if unfinished else planned.look_again
-            return Report(tuple(self._made), tuple(waiting), again, snapshot.head.event_seq)
+            end = run_pass(self._outlet.policy, self)
+            seq = end.snapshot.head.event_seq
+            held = (self._hold_entry(a, seq, end.now) for a in end.plan.actions if a.until)
+            waiting = tuple(entry for entry in held if not self._just_said(entry))
+            jobs = {(action.key, seq): action for action in end.plan.ahead}
+            fresh = [action for name, action in jobs.items() if name not in self._prepared]
+            self._prepared = set(jobs)
+            ahead = tuple(partial(self._prepare, action, end.snapshot) for action in fresh)
+            return Report(tuple(self._made), waiting, end.plan.look_again, seq, ahead)
 
     def send(self, name: str, *, budget: int | None = None, item: str | None = None) -> Report:
         """Send a rendering, or the test message, once and now. A bad request is raised."""
         with self._turn():
-            now, snapshot = self._clock(), self._journal.snapshot()
+            snapshot, situation, now = self.look()
             count = self._ledger.count()
             key = digest(self._outlet.policy.name, name, now.isoformat(), count)
             feed = None if name == "test" else Feed(name, budget=budget)
             action = Action("send", "by_hand", "", name, key, (item,) if item else (), feed=feed)
-            hearing = self._ledger.hearing(self._outlet.name)
-            if not window_shut(hearing, self._outlet.policy, now):
+            if not window_shut(situation.hearing, self._outlet.policy, now):
                 self._post(action, self._compose(action, snapshot, now), now, tracked=False)
             if not self._made or self._made[-1].error == WINDOW_CLOSED:
                 action, self._made = replace(action, knock=True), []
                 self._post(action, self._compose(action, snapshot, now), now, tracked=False)
             return Report(tuple(self._made), event_seq=snapshot.head.event_seq)
 
+    def look(self) -> tuple[Snapshot, Situation, datetime]:
+        # The ledger first: the snapshot then holds every annotation that its asks speak of.
+        name, policy = self._outlet.name, self._outlet.policy
+        survey, now = self._ledger.survey(name), self._clock()
+        snapshot, wishes = self._lookout.see(now)
+        peers = {
+            other: Peer(
+                _recall(survey.memories.get(other)) or Memory(),
+                survey.hearings.get(other, Hearing()),
+            )
+            for other in policy.watches
+        }
+        self._hearing = survey.hearings.get(name, Hearing())
+        return snapshot, Situation(survey.asks, self._hearing, wishes, peers), now
+
+    def held(self, action: Action, snapshot: Snapshot, now: datetime) -> None:
+        entry = self._hold_entry(action, snapshot.head.event_seq, now)
+        self._record(entry, None if action.until else action)
+
+    def attempt(self, action: Action, snapshot: Snapshot) -> None:
+        now = self._clock()
+        try:
+            composed = self._compose(action, snapshot, now)
+        except Exception as error:
+            failure = replace(self._outlet.crashed(error), unknown=False)
+            if isinstance(error, FoldError):
+                failure = Failed(error.code, error.message)
+            self.memory = settle.begun(self.memory, action, now)
+            self.memory = settle.failed(self.memory, action, failure, now)
+            entry = self._entry(action, snapshot.head.event_seq, now, "failed")
+            self._record(replace(entry, detail=failure.detail, error=failure.code))
+            return
+        if action.fed and action.posted:
+            unchanged = composed.content == action.fed.content
+            fed = replace(action.fed, content=composed.content, fresh_until=composed.fresh_until)
+            action = replace(action, fed=fed)
+            if unchanged:
+                self.memory = settle.done(self.memory, action, None, self._outlet.policy, now)
+                return
+        action = replace(action, play=composed.play)
+        self.memory = settle.begun(self.memory, action, now)
+        self._post(action, composed, now, tracked=True)
+
     @contextmanager
     def _turn(self) -> Iterator[None]:
         home, name = self._journal.home, self._outlet.name
         with locked(home.folder(home.run) / f"send-{name}.lock"):
-            try:
-                self._saved = _MEMORY.validate_json(self._ledger.memory(name) or "{}")
-            except ValidationError:
+            recalled = _recall(self._ledger.memory(name))
+            if recalled is None:
                 self._journal.warn(f"The ledger's entry for {name} is damaged; starting it afresh.")
-                self._saved = Memory()
-            self._memory, self._made = self._saved, []
-            if self._memory.settings != self._settings:
-                self._memory = settle.reconfigured(self._memory, self._settings)
+            self.memory = self._saved = recalled or Memory()
+            self._made = []
+            if self.memory.settings != self._settings:
+                self.memory = settle.reconfigured(self.memory, self._settings)
             yield
-            if self._memory != self._saved:
+            if self.memory != self._saved:
                 self._ledger.write(self._remember)
 
     def _remember(self, entries: Entries) -> None:
-        entries.remember(self._outlet.name, _MEMORY.dump_json(self._memory).decode())
-        self._saved = self._memory
+        entries.remember(self._outlet.name, _MEMORY.dump_json(self.memory).decode())
+        self._saved = self.memory
 
     def _entry(self, action: Action, event_seq: int, now: datetime, status: str) -> Delivery:
-        name, code = self._outlet.name, action.held or action.code
+        name, code = self._outlet.name, action.reason
         return Delivery(now, name, action.send, action.name, status, code, action.items, event_seq)
 
-    def _hold(self, action: Action, snapshot: Snapshot, now: datetime) -> list[Delivery]:
-        """Record a hold when it begins. Returns it if it has yet to end."""
-        entry = self._entry(action, snapshot.head.event_seq, now, "held")
-        if action.until is None:
-            self._memory = settle.done(self._memory, action, None, self._outlet.policy, now)
-            self._record(replace(entry, detail=f"No {action.verb}."), action)
-            return []
-        until = action.until.astimezone(self._outlet.policy.zone)
-        entry = replace(entry, detail=f"The {action.verb} waits until {until:%Y-%m-%d %H:%M:%S}.")
-        if self._memory.holds.get(action.subject) != entry.code:
-            holds = {**self._memory.holds, action.subject: entry.code}
-            self._memory = replace(self._memory, holds=holds)
-            self._record(entry)
-        return [entry]
+    def _hold_entry(self, action: Action, event_seq: int, now: datetime) -> Delivery:
+        entry = self._entry(action, event_seq, now, "held")
+        return replace(entry, detail=hold_detail(action, self._outlet.policy.zone))
+
+    def _just_said(self, entry: Delivery) -> bool:
+        return any(
+            (e.code, e.items, e.send) == (entry.code, entry.items, entry.send) for e in self._made
+        )
+
+    def _prepare(self, action: Action, snapshot: Snapshot) -> None:
+        """Speak a broadcast into the cache, so that it starts on time."""
+        assert action.play
+        with suppress(Exception):  # at its time it is made again, and any failure is recorded
+            self._composer.compose(action, snapshot, action.play.at, None)
 
     def _record(self, entry: Delivery, closing: Action | None = None) -> None:
         def write(entries: Entries) -> None:
@@ -143,36 +173,13 @@ class Courier:
 
     def _compose(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:
         # A silent update would be overwritten before anyone read of the gap.
-        gap = self._ledger.hearing(self._outlet.name).gap
-        gap = None if action.posted or action.knock else gap
+        gap = None if action.posted or action.knock else self._hearing.gap
         return replace(self._composer.compose(action, snapshot, now, gap), tells_gap=bool(gap))
-
-    def _attempt(self, action: Action, snapshot: Snapshot) -> None:
-        now = self._clock()
-        try:
-            composed = self._compose(action, snapshot, now)
-        except Exception as error:
-            failure = replace(self._outlet.crashed(error), unknown=False)
-            if isinstance(error, FoldError):
-                failure = Failed(error.code, error.message)
-            self._memory = settle.begun(self._memory, action, now)
-            self._memory = settle.failed(self._memory, action, failure, now)
-            entry = self._entry(action, snapshot.head.event_seq, now, "failed")
-            self._record(replace(entry, detail=failure.detail, error=failure.code))
-            return
-        if action.fed and action.posted:
-            unchanged = composed.content == action.fed.content
-            action = replace(action, fed=replace(action.fed, content=composed.content))
-            if unchanged:
-                self._memory = settle.done(self._memory, action, None, self._outlet.policy, now)
-                return
-        self._memory = settle.begun(self._memory, action, now)
-        self._post(action, composed, now, tracked=True)
 
     def _post(self, action: Action, composed: Composed, now: datetime, *, tracked: bool) -> None:
         """Send each part. The ledger says "unknown" before each attempt, and the outcome after."""
         first: Sent | None = None
-        policy, retry = self._outlet.policy, self._memory.retries.get(action.subject)
+        policy, retry = self._outlet.policy, self.memory.retries.get(action.subject)
         for number, message in enumerate(composed.messages, 1):
             last = number == len(composed.messages)
             key = action.key if number == 1 else f"{action.key}-{number}"
@@ -182,7 +189,7 @@ class Courier:
             if retry and retry.attempts > 1 and (earlier := self._ledger.accepted(key)):
                 first = first or Sent(earlier.message_id)
                 if last:
-                    self._memory = settle.done(self._memory, action, first, policy, now)
+                    self.memory = settle.done(self.memory, action, first, policy, now)
                     self._ledger.write(partial(self._finish, action=action, composed=composed))
                 continue
             entry = replace(
@@ -193,18 +200,21 @@ class Courier:
                 detail="The gateway stopped before it had an answer.",
             )
             row = self._open(entry)
-            outcome = self._call(action, message, key)
+            again = retry is not None and retry.unknowns > 1
+            outcome = self._call(action, replace(message, again=again), key)
             if isinstance(outcome, Failed):
                 if tracked:
-                    self._memory = settle.failed(self._memory, action, outcome, self._clock())
+                    then = self._clock()
+                    self.memory = settle.troubled(self.memory, action, outcome, then)
+                    self.memory = settle.failed(self.memory, action, outcome, then)
                 status = "unknown" if outcome.unknown else "failed"
                 entry = replace(entry, status=status, detail=outcome.detail, error=outcome.code)
                 self._close(row, entry, message, action, None)
                 return
             first = first or outcome
             if last and tracked:
-                self._memory = settle.done(self._memory, action, first, policy, now)
-            detail = "Only one line went, as a template." if action.knock else ""
+                self.memory = settle.done(self.memory, action, first, policy, now)
+            detail = sent_detail(action)
             entry = replace(entry, status="accepted", detail=detail, message_id=outcome.message_id)
             self._close(row, entry, message, action, composed if last else None)
         if lost := composed.failure:
@@ -245,7 +255,18 @@ class Courier:
     def _finish(self, entries: Entries, action: Action, composed: Composed) -> None:
         self._remember(entries)
         entries.close_asks(self._outlet.name, action.asks)
+        if action.play and action.feed and action.feed.companion and action.play.picks:
+            entries.owe(action.feed.companion, companion_ask(action, composed.event_seq))
         if composed.tells_gap:
+            self._hearing = replace(self._hearing, gap=None)
             entries.close_gap(self._outlet.name)
         if composed.reading:
             entries.read(self._outlet.name, action.send, composed.reading)
+
+
+def _recall(saved: str | None) -> Memory | None:
+    """None if it is damaged."""
+    try:
+        return _MEMORY.validate_json(saved or "{}")
+    except ValidationError:
+        return None

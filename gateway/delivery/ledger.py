@@ -6,7 +6,7 @@ Losing it loses no batch and doubles no reply. Alerts that still matter would ri
 import json
 import sqlite3
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -37,7 +37,6 @@ class Delivery:
     message_id: str | None = None
     about: str | None = None  # the one item that a quote of this message means
     error: str | None = None  # the channel's code for a failure
-    seconds: float | None = None  # of speech
 
     @property
     def failed(self) -> bool:
@@ -49,7 +48,7 @@ class Ask:
     """An answer that the person is owed."""
 
     id: str  # the batch id of their message; for `acknowledged`, the annotation's id
-    kind: str  # saved, acknowledged, details, brief, history, help, unknown or bad_button
+    kind: str  # such as saved, acknowledged, details, brief or companion
     item: str | None
     text: str
     at: datetime
@@ -63,7 +62,17 @@ class Hearing:
     gap: timedelta | None = None  # a silence too long for the provider, not yet told of
     spoke_at: datetime | None = None  # the person's latest message
     shut: bool = False  # since then, the provider has said that its window is closed
-    strangers: int = 0
+    deaf_since: datetime | None = None  # reading has failed ever since
+    deaf_why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """What one channel's plan needs of the ledger, from one reading."""
+
+    asks: tuple[Ask, ...] = ()
+    hearings: dict[str, Hearing] = field(default_factory=dict)  # by channel, as are memories
+    memories: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +82,8 @@ class LastReading:
     items: tuple[str, ...]  # root items, in the order given
 
 
-_COLUMNS = ", ".join(field.name for field in fields(Delivery))
+_COLUMNS = ", ".join(column.name for column in fields(Delivery))
+_HEARING = "cursor, gap, spoke_at, shut, deaf_since, deaf_why"
 
 
 class Entries:
@@ -147,7 +157,8 @@ class Entries:
         self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
         self._db.execute(
             "UPDATE inboxes SET cursor = coalesce(?2, cursor), strangers = strangers + ?3, "
-            "gap = CASE WHEN ?4 - heard_at > ?5 THEN ?4 - heard_at ELSE gap END, heard_at = ?4 "
+            "gap = CASE WHEN ?4 - heard_at > ?5 THEN ?4 - heard_at ELSE gap END, heard_at = ?4, "
+            "deaf_since = NULL "
             "WHERE channel = ?1",
             (
                 channel,
@@ -157,6 +168,11 @@ class Entries:
                 keeps and keeps.total_seconds(),
             ),
         )
+
+    def deafen(self, channel: str, now: datetime, why: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        query = "UPDATE inboxes SET deaf_since = coalesce(deaf_since, ?), deaf_why = ?"
+        self._db.execute(f"{query} WHERE channel = ?", (now.timestamp(), why, channel))
 
     def spoke(self, channel: str, at: datetime) -> None:
         self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
@@ -204,11 +220,21 @@ class Ledger:
         return rows[0][0] if rows else None
 
     def hearing(self, channel: str) -> Hearing:
-        query = "SELECT cursor, gap, spoke_at, shut, strangers FROM inboxes WHERE channel = ?"
-        for cursor, gap, spoke, shut, strangers in self._rows(query, channel):
-            spoke_at = spoke and datetime.fromtimestamp(spoke, UTC)
-            return Hearing(cursor, gap and timedelta(seconds=gap), spoke_at, bool(shut), strangers)
-        return Hearing()
+        rows = self._rows(f"SELECT {_HEARING} FROM inboxes WHERE channel = ?", channel)
+        return _hearing(*rows[0]) if rows else Hearing()
+
+    def survey(self, channel: str) -> Survey:
+        def read(db: sqlite3.Connection) -> Survey:
+            query = "SELECT id, kind, item, text, at FROM asks WHERE channel = ? AND open"
+            asks = db.execute(f"{query} ORDER BY rowid", (channel,))
+            inboxes = db.execute(f"SELECT channel, {_HEARING} FROM inboxes")
+            return Survey(
+                tuple(Ask(n, k, i, text, datetime.fromisoformat(at)) for n, k, i, text, at in asks),
+                {name: _hearing(*row) for name, *row in inboxes},
+                dict(db.execute("SELECT channel, body FROM memories")),
+            )
+
+        return self._file.run("BEGIN", read)
 
     def strangers(self) -> dict[str, int]:
         return dict(self._rows("SELECT channel, strangers FROM inboxes WHERE strangers"))
@@ -218,15 +244,6 @@ class Ledger:
         query = "SELECT batch_id FROM reactions WHERE channel = ? AND message_id = ?"
         return next((batch_id for (batch_id,) in self._rows(query, channel, message_id)), None)
 
-    def asks(self, channel: str) -> list[Ask]:
-        query = (
-            "SELECT id, kind, item, text, at FROM asks WHERE channel = ? AND open ORDER BY rowid"
-        )
-        return [
-            Ask(name, kind, item, text, datetime.fromisoformat(at))
-            for name, kind, item, text, at in self._rows(query, channel)
-        ]
-
     def shown(self, item: str) -> dict[str, int]:
         """For each channel that showed an item, the position in the log that it showed."""
         return dict(self._rows("SELECT channel, event_seq FROM shown WHERE item = ?", item))
@@ -234,9 +251,12 @@ class Ledger:
     def reading(self, reader: str, send: str) -> LastReading | None:
         return self._reading("reader = ? AND send = ?", reader, send)
 
-    def last_listing(self, channel: str) -> LastReading | None:
-        """What "the first" counts in: this channel's last brief, or the last script played."""
-        return self._reading("(reader = ? AND send = 'brief') OR send = 'voice'", channel)
+    def last_listing(self, channel: str, now: datetime) -> LastReading | None:
+        """What "the first" counts in: today's script if one played, else this channel's brief."""
+        script = self._reading("send = 'voice'")
+        if script and now - script.at < timedelta(days=1):
+            return script
+        return self.reading(channel, "brief") or script
 
     def message(self, channel: str, message_id: str) -> Delivery | None:
         """The delivery that first bore a provider's message id."""
@@ -275,3 +295,10 @@ class Ledger:
 def _delivery(row: tuple[Any, ...]) -> Delivery:
     at, items = datetime.fromisoformat(row[0]), tuple(json.loads(row[6]))
     return replace(Delivery(*row), at=at, items=items)
+
+
+def _hearing(
+    cursor: str | None, gap: Any, spoke_at: Any, shut: int, deaf_since: Any, why: str | None
+) -> Hearing:
+    spoke, deaf = (at and datetime.fromtimestamp(at, UTC) for at in (spoke_at, deaf_since))
+    return Hearing(cursor, gap and timedelta(seconds=gap), spoke, bool(shut), deaf, why or "")

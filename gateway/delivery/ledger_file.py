@@ -23,7 +23,8 @@ CREATE TABLE IF NOT EXISTS log (id TEXT);
 CREATE TABLE IF NOT EXISTS memories (channel TEXT PRIMARY KEY, body TEXT);
 CREATE TABLE IF NOT EXISTS inboxes (
     channel TEXT PRIMARY KEY, cursor TEXT, heard_at REAL, gap REAL, spoke_at REAL,
-    spoke_after INTEGER DEFAULT 0, shut INTEGER DEFAULT 0, strangers INTEGER DEFAULT 0);
+    spoke_after INTEGER DEFAULT 0, shut INTEGER DEFAULT 0, strangers INTEGER DEFAULT 0,
+    deaf_since REAL, deaf_why TEXT);
 CREATE TABLE IF NOT EXISTS asks (
     channel TEXT, id TEXT, kind TEXT, item TEXT, text TEXT, at TEXT, open INTEGER DEFAULT 1,
     UNIQUE (channel, id));
@@ -32,8 +33,7 @@ CREATE TABLE IF NOT EXISTS reactions (
     channel TEXT, message_id TEXT, batch_id TEXT, PRIMARY KEY (channel, message_id));
 CREATE TABLE IF NOT EXISTS deliveries (
     id INTEGER PRIMARY KEY, at TEXT, channel TEXT, send TEXT, action TEXT, status TEXT, code TEXT,
-    items TEXT, event_seq INTEGER, detail TEXT, key TEXT, message_id TEXT, about TEXT, error TEXT,
-    seconds REAL);
+    items TEXT, event_seq INTEGER, detail TEXT, key TEXT, message_id TEXT, about TEXT, error TEXT);
 CREATE INDEX IF NOT EXISTS by_message ON deliveries (channel, message_id);
 CREATE INDEX IF NOT EXISTS by_key ON deliveries (key);
 CREATE TABLE IF NOT EXISTS shown (

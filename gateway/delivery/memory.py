@@ -10,9 +10,11 @@ from typing import Literal
 
 from fold.gateway.delivery.ledger import Ask
 from fold.gateway.delivery.policy import Feed
-from fold.kernel.model import Item
+from fold.kernel.model import WEIGHTS, Item
 
 Verb = Literal["ring", "update", "clear", "send"]
+
+FAILING_AFTER = 3  # failures in a row
 
 
 def digest(*parts: object) -> str:
@@ -44,9 +46,60 @@ class Showing:
 
     posted: Posted
     members: dict[str, tuple[str, tuple[str, ...]]]  # by id: weight and choices
-    content: str
+    content: str  # a digest of all that it shows
+    question: str  # and of its members' words alone
     rang_at: datetime
     rang_seq: int
+    asked_at: datetime  # its last ring that was no reminder
+
+
+@dataclass(frozen=True, slots=True)
+class Rested:
+    """An alert that dropped under the threshold, and may flap back."""
+
+    showing: Showing
+    since: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Ring:
+    at: datetime
+    weight: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """An item in a broadcast."""
+
+    item: str
+    topic: str
+    version: int
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class Play:
+    at: datetime
+    seconds: float
+    picks: tuple[Pick, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    """The failures since the channel last took a message."""
+
+    since: datetime
+    count: int
+    detail: str
+    hopeless: bool  # the last was a refusal, or a long pause
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    channel: str
+    way: str  # send or receive
+    since: datetime
+    detail: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +115,11 @@ class Stray:
 class Fed:
     """How far a feed has got."""
 
-    revisions: int = 0
+    content: str = ""  # a digest of what it last told
     slot_at: datetime | None = None  # scheduled: the last slot dealt with
     event_seq: int = -1  # kept current: the position last rendered
-    content: str = ""
     posted: Posted | None = None
+    fresh_until: datetime | None = None  # when its text goes out of date by itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,12 +142,27 @@ class Memory:
     pause: Wait | None = None  # the provider asked for it
     debt: Wait | None = None  # silent updates sent ahead of the channel's pace
     settings: str = ""  # a keyed digest; with new settings, what failed is tried again at once
+    rested: dict[str, Rested] = field(default_factory=dict)  # by the id of the alert's head
+    rings: tuple[Ring, ...] = ()  # those that sounded lately
+    plays: tuple[Play, ...] = ()  # the last week's broadcasts
+    trouble: Trouble | None = None
+    told: dict[str, datetime] = field(default_factory=dict)  # other channels' outages, by start
+
+    def stuck(self, subject: str) -> bool:
+        """Whether this is waiting to be sent on a channel that keeps failing."""
+        trouble = self.trouble
+        failing = trouble is not None and (trouble.hopeless or trouble.count >= FAILING_AFTER)
+        return failing and (subject in self.retries or self.holds.get(subject) == "rate_limited")
 
 
 @dataclass(frozen=True, slots=True)
 class Alert:
     head: Item
     members: tuple[Item, ...]  # those that cross the threshold; the head need not
+
+    @property
+    def weight(self) -> str:
+        return min((item.weight for item in self.members), key=WEIGHTS.index)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +179,18 @@ class Action:
     feed: Feed | None = None
     fed: Fed | None = None  # the feed once this is done
     asks: tuple[Ask, ...] = ()
+    play: Play | None = None
+    outage: Outage | None = None
+    silent: str | None = None  # why a ring arrives without a sound
+    others: int = 0  # alerts that arrive silently with this ring
     knock: bool = False  # the channel's window is closed, so one line must stand for it
     held: str | None = None  # why it is not done now
     until: datetime | None = None  # when the hold ends; None: it is passed over for good
 
     @property
     def name(self) -> str:
-        return "hold" if self.held else self.verb
+        return "hold" if self.held else "update" if self.silent else self.verb
+
+    @property
+    def reason(self) -> str:
+        return self.held or self.silent or self.code

@@ -1,7 +1,7 @@
 """A configured channel, with its policy, and guards around the plugin's calls."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,7 +9,6 @@ from fold.channels.api import (
     Channel,
     Clears,
     Failed,
-    Hooks,
     Inbox,
     Knocks,
     Message,
@@ -19,7 +18,8 @@ from fold.channels.api import (
 )
 from fold.gateway import plugins
 from fold.gateway.config.load import Config
-from fold.gateway.delivery.policy import Feed, Policy, QuietHours
+from fold.gateway.delivery.policies import Abilities
+from fold.gateway.delivery.policy import Policy
 from fold.kernel.document import inert
 
 _SHORTEST_SECRET = 6  # blanking anything shorter would blank ordinary words
@@ -29,14 +29,13 @@ _SHORTEST_SECRET = 6  # blanking anything shorter would blank ordinary words
 class Outlet:
     name: str
     channel: Channel
-    policy: Policy
     settings: Settings
     secrets: tuple[str, ...]
+    policy: Policy = field(default_factory=Policy)  # set once all channels are known
 
     @property
     def hears(self) -> bool:
-        """Whether the person can answer where they read."""
-        return isinstance(self.channel, Receives | Hooks)
+        return Abilities.of(self.channel).hears
 
     def send(self, message: Message, key: str) -> Sent | Failed:
         return self._guarded(lambda: self.channel.send(message, key=key))
@@ -93,26 +92,4 @@ def open_outlet(config: Config, name: str, folder: Path | None = None) -> Outlet
     channel: Channel = make(settings)
     plain = {s for s in (*config.secrets, *channel.secrets) if len(s) >= _SHORTEST_SECRET}
     secrets = sorted(plain | {quote(s, safe="") for s in plain}, key=len, reverse=True)
-    return Outlet(name, channel, _policy(config, name, channel), settings, tuple(secrets))
-
-
-def _policy(config: Config, name: str, channel: Channel) -> Policy:
-    offered = config.file.routes if channel.limits.speaker else config.routes
-    routes = [route for route in offered if route.to == name]
-    feeds: dict[str, Feed] = {}
-    for feed in (Feed(r.send, r.at, r.budget) for r in routes if r.send != "alert"):
-        earlier = feeds[feed.subject].crons if feed.subject in feeds else ()
-        feeds[feed.subject] = replace(feed, crons=earlier + feed.crons)
-    quiet = config.file.quiet
-    return Policy(
-        name,
-        tuple(route.rule for route in routes if route.send == "alert"),
-        tuple(feeds.values()),
-        QuietHours(quiet.start, quiet.until, quiet.but) if quiet else None,
-        config.reader.zone,
-        updates=channel.limits.edits and config.file.channels[name].updates,
-        clears=isinstance(channel, Clears),
-        repeat_safe=channel.limits.repeat_safe,
-        update_every=channel.limits.update_every,
-        window=channel.limits.window if isinstance(channel, Knocks) else None,
-    )
+    return Outlet(name, channel, settings, tuple(secrets))

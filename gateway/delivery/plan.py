@@ -5,22 +5,28 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from fold.gateway.delivery.alerts import plan_alerts
-from fold.gateway.delivery.feeds import GRACE, plan_current, plan_scheduled
+from fold.gateway.delivery.attention import one_ring
+from fold.gateway.delivery.feeds import GRACE, next_slot, plan_current, plan_scheduled
 from fold.gateway.delivery.ledger import Ask, Hearing
 from fold.gateway.delivery.memory import Action, Fed, Memory, digest
 from fold.gateway.delivery.policy import Policy
+from fold.gateway.delivery.situation import Situation
+from fold.gateway.delivery.watching import plan_outages
 from fold.kernel.snapshot import Snapshot
 
 UPDATE_BURST = 4  # silent updates that may go out ahead of the channel's pace
 # Where a repeat would show twice: how many attempts with an unknown outcome are made.
 _UNKNOWN_ATTEMPTS = {"ring": 2, "send": 1}
 _ORDER = ("ring", "clear", "update", "send")
+MADE_AHEAD = timedelta(minutes=5)
 _WINDOW_MARGIN = timedelta(minutes=10)
 # By the kind of ask: what is sent, and why. Any other kind is sent because it was asked for.
 _ANSWERS = {
     "saved": ("confirmation", "confirmation"),
     "acknowledged": ("acknowledgement", "acknowledged"),
     "missed": ("brief", "missed"),
+    "wish": ("notice", "confirmation"),
+    "companion": ("companion", "companion"),
 }
 
 
@@ -28,6 +34,7 @@ _ANSWERS = {
 class Plan:
     actions: tuple[Action, ...]
     look_again: datetime | None
+    ahead: tuple[Action, ...] = ()  # broadcasts that are nearly due, as they now stand
 
 
 def plan(
@@ -35,24 +42,36 @@ def plan(
     memory: Memory,
     policy: Policy,
     now: datetime,
-    asks: Sequence[Ask] = (),
-    hearing: Hearing | None = None,
+    situation: Situation | None = None,
 ) -> Plan:
-    wanted, times = plan_alerts(snapshot, memory, policy, now)
-    wanted += _answers(snapshot, asks, policy, now)
+    situation = situation or Situation()
+    wanted, times = plan_alerts(snapshot, memory, policy, situation, now)
+    outages, outage_times = plan_outages(memory, policy, situation, now)
+    wanted += [*_answers(snapshot, situation.asks, policy, now), *outages]
+    ahead: list[Action] = []
     for feed in policy.feeds:
         fed = memory.feeds.get(feed.subject, Fed())
-        if feed.crons:
-            due, coming = plan_scheduled(snapshot, feed, fed, policy, now)
-            wanted, times = wanted + due, times + coming
-        else:
-            wanted += plan_current(snapshot, feed, fed, policy)
-    if hearing and window_shut(hearing, policy, now):
-        wanted = [_outside_window(action) for action in wanted]
+        if not feed.crons:
+            wanted += plan_current(snapshot, feed, fed, policy, now)
+            times += [fed.fresh_until] if fed.fresh_until else []
+            continue
+        wanted += plan_scheduled(snapshot, feed, memory, policy, situation, now)
+        if slot := next_slot(feed, policy, now):
+            times += [slot, slot - MADE_AHEAD] if feed.is_broadcast else [slot]
+            if feed.is_broadcast and slot - now <= MADE_AHEAD:
+                ahead += plan_scheduled(snapshot, feed, memory, policy, situation, slot)
     wanted.sort(key=lambda action: _ORDER.index(action.verb))
-    actions = tuple(_gated(action, memory, policy, now) for action in wanted)
-    times += [action.until for action in actions if action.until]
-    return Plan(actions, min(times, default=None))
+    shut = window_shut(situation.hearing, policy, now)
+    gated = [_gated(_knocking(a) if shut else a, memory, policy, now) for a in wanted]
+    actions = one_ring(gated, memory, policy, situation, now)
+    if shut:  # a knock makes a sound and may cost money, so nothing quiet is worth one
+        actions = [
+            a if a.held or (a.knock and not a.silent) else replace(a, held="window_closed")
+            for a in actions
+        ]
+    times += [*outage_times, *(action.until for action in actions if action.until)]
+    look_again = min((moment for moment in times if moment > now), default=None)
+    return Plan(tuple(actions), look_again, tuple(action for action in ahead if action.play))
 
 
 def window_shut(hearing: Hearing, policy: Policy, now: datetime) -> bool:
@@ -63,13 +82,9 @@ def window_shut(hearing: Hearing, policy: Policy, now: datetime) -> bool:
     return hearing.shut or bool(spoke_at and now >= spoke_at + policy.window - _WINDOW_MARGIN)
 
 
-def _outside_window(action: Action) -> Action:
-    """A knock makes a sound and may cost money, so nothing quiet is worth one."""
-    if action.held:
-        return action
-    if action.verb == "ring" or action.code in ("scheduled", "missed"):
-        return replace(action, knock=True)
-    return replace(action, held="window_closed")
+def _knocking(action: Action) -> Action:
+    worth = action.verb == "ring" or action.code in ("scheduled", "fallback", "missed")
+    return replace(action, knock=worth)
 
 
 def _answers(
@@ -80,9 +95,8 @@ def _answers(
     groups: dict[tuple[str, str | None], list[Ask]] = {}
     for ask in asks:
         if ask.id not in pending:
-            groups.setdefault((ask.kind, ask.item if ask.kind == "details" else None), []).append(
-                ask
-            )
+            apart = ask.item if ask.kind == "details" else None
+            groups.setdefault((ask.kind, apart), []).append(ask)
     for (kind, item), group in groups.items():
         send, code = _ANSWERS.get(kind, (kind, "asked"))
         late = kind != "acknowledged" and now - group[-1].at > GRACE
@@ -105,7 +119,7 @@ def _gated(action: Action, memory: Memory, policy: Policy, now: datetime) -> Act
     retry = memory.retries.get(action.subject)
     # A ring stays the same ring while its text moves on; any other new key is a new message.
     same = retry is not None and (action.verb == "ring" or action.key == retry.key)
-    if retry and same:
+    if retry and same and not action.posted:
         action = replace(action, key=retry.key)
         most = _UNKNOWN_ATTEMPTS.get(action.verb)
         if most and not policy.repeat_safe and retry.unknowns >= most:

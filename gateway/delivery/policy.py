@@ -1,9 +1,10 @@
 """What the config and a channel's abilities ask of that channel's plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from fold.kernel.model import URGENT_WEIGHTS, Item
+from fold.renderers.neglect import Patience
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +12,10 @@ class AlertRule:
     kinds: tuple[str, ...] = ("needs-you",)
     weights: tuple[str, ...] = URGENT_WEIGHTS
     remind: timedelta | None = None
+    # Another channel's rule. It rings here when that channel is failing or, with `after`, when
+    # its alert has had no answer for that long.
+    relays: str | None = None
+    after: timedelta | None = None
 
     def admits(self, item: Item) -> bool:
         return item.kind in self.kinds and item.weight in self.weights
@@ -23,11 +28,18 @@ class Feed:
     send: str
     crons: tuple[str, ...] = ()
     budget: int | None = None
+    relays: str | None = None  # another channel's feed, sent here when that one is failing
+    companion: str | None = None  # of a broadcast: where to ask whether it was useful
 
     @property
     def subject(self) -> str:
         """Leaves the times out, so that editing them does not send a slot again."""
-        return f"{'at' if self.crons else 'on'}:{self.send}:{self.budget or ''}"
+        own = f"{'at' if self.crons else 'on'}:{self.send}:{self.budget or ''}"
+        return f"{self.relays}/{own}" if self.relays else own
+
+    @property
+    def is_broadcast(self) -> bool:
+        return self.send == "voice" and bool(self.crons)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +68,10 @@ class Policy:
     feeds: tuple[Feed, ...] = ()
     quiet: QuietHours | None = None
     zone: tzinfo = UTC
+    ring_window: timedelta | None = None  # after a ring, others arrive silently for this long
+    daily_cap: int | None = None
+    patience: Patience = field(default_factory=Patience)
+    watches: tuple[str, ...] = ()  # the channels whose failing is reported on this one
     updates: bool = True
     clears: bool = True
     repeat_safe: bool = True

@@ -1,5 +1,9 @@
 """Why each thing is sent or held, by code, as `fold deliveries` says it."""
 
+from datetime import tzinfo
+
+from fold.gateway.delivery.memory import Action
+
 REASONS = {
     # Rings
     "crossed": "it crossed the alert threshold",
@@ -8,8 +12,15 @@ REASONS = {
     "new_question": "its text changed after an answer",
     "stale_tap": "a choice was tapped on an older version",
     "reminder": "its deadline is near, with no answer",
-    # Updates
+    "snooze_over": "its snooze ended",
+    "escalated": "it had no answer on another channel",
+    "fallback": "the channel that it was meant for keeps failing",
+    # Updates, and rings that arrive without a sound
     "changed": "its content changed",
+    "together": "another alert rang in the same pass",
+    "ring_window": "another alert rang within the window",
+    "daily_cap": "the day's rings are used up",
+    "flapping": "it came back unchanged and unanswered",
     # Clears
     "resolved": "it no longer crosses the alert threshold",
     "answered": "a choice was tapped",
@@ -21,9 +32,15 @@ REASONS = {
     "confirmation": "it confirms a reply",
     "acknowledged": "an agent acknowledged a reply",
     "missed": "an earlier message met a closed window",
+    "companion": "it asks whether the broadcast was useful",
+    "channel_failing": "another channel is failing",
     "by_hand": "it was sent by hand",
     # Holds
     "quiet_hours": "it is quiet hours",
+    "muted": "the person muted Fold",
+    "snoozed": "the person snoozed it",
+    "weekly_cap": "the week's six minutes of speech are used up",
+    "nothing_to_say": "no item earned a place in the broadcast",
     "backing_off": "the last attempt failed",
     "rate_limited": "the provider asked for a pause",
     "paced": "silent updates are coming fast, and merge",
@@ -36,3 +53,18 @@ REASONS = {
     # Replies
     "listening": "replies are read from this channel",
 }
+
+
+def hold_detail(action: Action, zone: tzinfo) -> str:
+    if action.until is None:
+        return ""
+    return f"The {action.verb} waits until {action.until.astimezone(zone):%Y-%m-%d %H:%M:%S}."
+
+
+def sent_detail(action: Action) -> str:
+    if action.knock:
+        return "Only one line went, as a template."
+    if action.play:
+        chosen = "; ".join(f"{pick.item} ({pick.why})" for pick in action.play.picks)
+        return f"{action.play.seconds:.0f} s. Chosen: {chosen}."
+    return f"It would have rung: {REASONS[action.code]}." if action.silent else ""

@@ -5,8 +5,20 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from fold.channels.api import Failed, Sent
-from fold.gateway.delivery.memory import Action, Memory, Posted, Retry, Stray, Wait
+from fold.channels.api import WINDOW_CLOSED, Failed, Sent
+from fold.gateway.delivery.alerts import FLAP_MEMORY
+from fold.gateway.delivery.broadcast import WEEK
+from fold.gateway.delivery.memory import (
+    Action,
+    Memory,
+    Posted,
+    Rested,
+    Retry,
+    Ring,
+    Stray,
+    Trouble,
+    Wait,
+)
 from fold.gateway.delivery.plan import Plan
 from fold.gateway.delivery.policy import Policy
 
@@ -16,10 +28,11 @@ FIRST_RETRY = timedelta(seconds=5)
 SLOWEST_RETRY = timedelta(minutes=5)
 # A refusal, such as a revoked token, is still tried now and then: the provider's side may mend.
 HOPELESS_RETRY = timedelta(hours=1)
+_RINGS_KEPT = timedelta(hours=25)  # a day, on the longest one
 
 
-def tidied(memory: Memory, plan: Plan, policy: Policy) -> Memory:
-    """Forget the retries and holds of what is no longer wanted."""
+def tidied(memory: Memory, plan: Plan, policy: Policy, now: datetime) -> Memory:
+    """Forget the retries and holds of what is no longer wanted, and what is too old to count."""
     wanted = {action.subject for action in plan.actions}
     strays = dict(memory.strays)
     for subject, retry in memory.retries.items():
@@ -30,6 +43,9 @@ def tidied(memory: Memory, plan: Plan, policy: Policy) -> Memory:
     return replace(
         memory,
         strays=strays,
+        rested={head: r for head, r in memory.rested.items() if now - r.since <= FLAP_MEMORY},
+        rings=tuple(ring for ring in memory.rings if abs(now - ring.at) <= _RINGS_KEPT),
+        plays=tuple(play for play in memory.plays if abs(now - play.at) <= WEEK),
         feeds={subject: fed for subject, fed in memory.feeds.items() if subject in feeds},
         retries={subject: r for subject, r in memory.retries.items() if subject in wanted},
         holds={subject: why for subject, why in memory.holds.items() if subject in wanted},
@@ -38,11 +54,7 @@ def tidied(memory: Memory, plan: Plan, policy: Policy) -> Memory:
 
 def reconfigured(memory: Memory, settings: str) -> Memory:
     """New settings may be the cure, so nothing waits any longer."""
-    retries = {
-        subject: replace(retry, wait=Wait(retry.wait.since, timedelta(0)))
-        for subject, retry in memory.retries.items()
-    }
-    return replace(memory, settings=settings, retries=retries, pause=None)
+    return replace(_hurried(memory, timedelta.max), settings=settings, pause=None)
 
 
 def begun(memory: Memory, action: Action, now: datetime) -> Memory:
@@ -55,7 +67,7 @@ def begun(memory: Memory, action: Action, now: datetime) -> Memory:
     )
     memory = replace(memory, retries={**memory.retries, action.subject: retry})
     if action.verb == "clear":
-        return _strayed(memory, action)
+        return _strayed(memory, action, now)
     if action.verb == "update" and action.alert:  # whichever text it ends up with, it is unsure
         head = action.alert.head.id
         unsure = replace(memory.alerts[head], content="")
@@ -76,6 +88,17 @@ def failed(memory: Memory, action: Action, failure: Failed, now: datetime) -> Me
     return replace(memory, retries={**memory.retries, action.subject: retry})
 
 
+def troubled(memory: Memory, action: Action, failure: Failed, now: datetime) -> Memory:
+    """The channel itself failed, and not the making of the message."""
+    # A report of another's outage does not count, or two channels could take turns for ever.
+    if action.outage or failure.code == WINDOW_CLOSED:
+        return memory
+    last, wait = memory.trouble, failure.retry_after
+    since, count = (last.since, last.count + 1) if last else (now, 1)
+    hopeless = wait is None or wait > SLOWEST_RETRY
+    return replace(memory, trouble=Trouble(since, count, failure.detail, hopeless))
+
+
 def done(
     memory: Memory, action: Action, sent: Sent | None, policy: Policy, now: datetime
 ) -> Memory:
@@ -85,10 +108,17 @@ def done(
         retries=_without(memory.retries, action.subject),
         holds=_without(memory.holds, action.subject),
     )
+    if sent and memory.trouble:  # it works again, so what was waiting goes now, and together
+        memory = replace(_hurried(memory, SLOWEST_RETRY), trouble=None)
+    # One that may have been played counts as played.
+    if action.play and (sent or action.held == "maybe_sent"):
+        memory = replace(memory, plays=(*memory.plays, action.play))
+    if outage := action.outage:
+        return replace(memory, told={**memory.told, f"{outage.channel}/{outage.way}": outage.since})
     before = action.posted or Posted(action.key)
     posted = replace(before, message_id=(sent and sent.message_id) or before.message_id)
     if action.verb == "clear":
-        memory = _strayed(memory, action)
+        memory = _strayed(memory, action, now)
         return replace(memory, strays=_without(memory.strays, posted.slot))
     if sent and action.verb == "update":
         owed = (memory.debt and memory.debt.ends(now)) or now
@@ -98,22 +128,36 @@ def done(
         strays = _without(memory.strays, posted.slot)
         if (old := memory.alerts.get(head)) and old.posted.slot != posted.slot and policy.clears:
             strays[old.posted.slot] = Stray(old.posted, head, "replaced")
-        showing = replace(action.showing, posted=posted)
-        return replace(memory, alerts={**memory.alerts, head: showing}, strays=strays)
+        if sent and action.verb == "ring" and not action.silent:
+            memory = replace(memory, rings=(*memory.rings, Ring(now, action.alert.weight)))
+        alerts = {**memory.alerts, head: replace(action.showing, posted=posted)}
+        return replace(memory, alerts=alerts, strays=strays, rested=_without(memory.rested, head))
     if action.fed:
         fed = replace(action.fed, posted=action.fed.posted and posted)
         return replace(memory, feeds={**memory.feeds, action.subject: fed})
     return memory
 
 
-def _strayed(memory: Memory, action: Action) -> Memory:
+def _strayed(memory: Memory, action: Action, now: datetime) -> Memory:
     """From its first clear on, an alert is no longer counted as on show."""
     head = action.items[0]
     showing = memory.alerts.get(head)
     if showing is None or showing.posted != action.posted:
         return memory
     strays = {**memory.strays, showing.posted.slot: Stray(showing.posted, head, action.code)}
-    return replace(memory, alerts=_without(memory.alerts, head), strays=strays)
+    rested = {head: Rested(showing, now)} if action.code == "resolved" else {}
+    alerts = _without(memory.alerts, head)
+    return replace(memory, alerts=alerts, strays=strays, rested={**memory.rested, **rested})
+
+
+def _hurried(memory: Memory, longest: timedelta) -> Memory:
+    """End every back-off up to this length."""
+    retries = {
+        subject: replace(retry, wait=Wait(retry.wait.since, timedelta(0)))
+        for subject, retry in memory.retries.items()
+        if retry.wait.length <= longest
+    }
+    return replace(memory, retries={**memory.retries, **retries})
 
 
 def _without(mapping: Mapping[str, V], key: str) -> dict[str, V]:

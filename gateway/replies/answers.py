@@ -1,9 +1,10 @@
 """The gateway's own short messages: confirmations, help, history and the test."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from fold.gateway.delivery.ledger import Ask
+from fold.gateway.delivery.memory import Outage
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.kernel.document import Block, Document, line
@@ -12,8 +13,9 @@ from fold.kernel.model import Item
 from fold.renderers.details import history
 from fold.renderers.words import Words
 
-RECEIPTS = ("confirmation", "acknowledgement")  # the quiet notes on a reply's progress
+RECEIPTS = ("confirmation", "acknowledgement", "notice")  # the quiet notes on a reply's progress
 _CONFIRMED = 5  # replies that one confirmation repeats
+_HELP = ("answer", "details", "brief", "snooze", "other")
 _HISTORY = 15  # items
 _LOOK_BACK = 300  # records
 
@@ -29,11 +31,17 @@ def answer_document(
             lines = [words("replies.saved_earlier", n=earlier), *lines[earlier:]]
     elif kind == "help":
         title = words("replies.help_title")
-        lines = [words(f"replies.help_{name}") for name in ("answer", "details", "brief", "other")]
+        lines = [words(f"replies.help_{name}") for name in _HELP]
     else:
         title = words(f"replies.{kind}_title")
         lines = [words(f"replies.{kind}", text=asks[-1].text if asks else "")]
     return Document(title, tuple(Block((line(text),)) for text in lines))
+
+
+def outage_document(outage: Outage, words: Words, zone: tzinfo) -> Document:
+    since = words("alert.outage_since", clock=words.clock(outage.since, zone))
+    title = words(f"alert.outage_{outage.way}", channel=outage.channel)
+    return Document(title, (Block((line(outage.detail), line(since))),))
 
 
 def _recent_changes(index: Index) -> list[tuple[Json, Json, Item]]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 _COMMANDS = {
     **dict.fromkeys(("history", "历史", "歷史"), "history"),
@@ -34,6 +35,19 @@ _QUANTITY = re.compile(
     r"|mar(?:ch)?|apr(?:il)?|may(?! (?:i|we|be)\b)|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
 )
+_UNMUTE = ("unmute", "mute off", "取消静音", "解除静音", "取消靜音")
+_MUTE = re.compile(r"(?:mute|静音|靜音) ?(?P<span>.*)")
+_LATER = "(?:snooze|稍后|稍後)"
+_SNOOZE_ITEM = re.compile(rf"{_LATER} ?#? ?(?P<number>{_NUMBER})(?: (?P<span>.+))?")
+_SNOOZE = re.compile(rf"{_LATER} ?(?P<span>.*)")
+_COUNTS = {"半": 0.5, "两": 2, "a": 1, "an": 1} | {c: n for n, c in enumerate(_ORDINALS[1], 1)}
+_SPAN = re.compile(
+    rf"(?P<count>[0-9]{{1,4}}(?:\.[0-9]{{1,2}})?|(?:an?)(?= )|[半两{''.join(_ORDINALS[1])}]) ?个?"
+    r"(?:(?P<minutes>minutes?|mins?|m|分钟|分鐘|分)"
+    r"|(?P<hours>hours?|hrs?|h|小时|小時)|(?P<days>days?|d|天)) ?"
+)
+DEFAULT_HUSH = timedelta(hours=1)
+LONGEST_HUSH = timedelta(days=30)
 _LONGEST_PREFIX = 400  # characters that are searched for a number, an id or a title
 
 
@@ -44,6 +58,13 @@ class Numbered:
     text: str  # what follows, as written; empty asks for details
 
 
+@dataclass(frozen=True, slots=True)
+class Hush:
+    kind: str  # mute or snooze
+    number: str | None  # of the item to snooze; with none, the quoted one
+    length: timedelta
+
+
 def fold_text(text: str) -> str:
     """The same for any width and case."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
@@ -52,6 +73,29 @@ def fold_text(text: str) -> str:
 def command(text: str) -> str | None:
     word = _whole(text)
     return _COMMANDS.get(word) or _COMMANDS.get(word.removeprefix("/"))
+
+
+def hush(text: str) -> Hush | None:
+    """`snooze 3 2h`, `稍后 3`, `mute 2h`, `静音`, `unmute`. With any other words, it is none."""
+    whole = _whole(text).removeprefix("/")
+    if whole in _UNMUTE:
+        return Hush("mute", None, timedelta(0))
+    for pattern in (_MUTE, _SNOOZE_ITEM, _SNOOZE):
+        match = pattern.fullmatch(whole)
+        if match and (length := span(match["span"]) if match["span"] else DEFAULT_HUSH):
+            kind = "mute" if pattern is _MUTE else "snooze"
+            return Hush(kind, match.groupdict().get("number"), length)
+    return None
+
+
+def span(text: str) -> timedelta | None:
+    """A length of time as people type it: `2h`, `for 90 minutes`, `1.5 hours`, `两小时`."""
+    rest, total = fold_text(text).removeprefix("for "), timedelta(0)
+    while rest and (match := _SPAN.match(rest)):
+        count = _COUNTS.get(match["count"]) or float(match["count"])
+        unit = next(name for name in ("minutes", "hours", "days") if match[name])
+        total, rest = total + timedelta(**{unit: count}), rest[match.end() :]
+    return total if total and not rest and total <= LONGEST_HUSH else None
 
 
 def asks_details(text: str) -> bool:

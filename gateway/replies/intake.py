@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from hashlib import sha256
 
-from fold.channels.api import WINDOW_CLOSED, Failed, Inbox, Incoming, Status
+from fold.channels.api import WINDOW_CLOSED, Failed, Inbox, Incoming, Receives, Status
 from fold.gateway.delivery.ledger import Ask, Delivery, Entries, Ledger
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.delivery.report import delivery_line
@@ -22,7 +22,7 @@ from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.document import File
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.model import FACE
-from fold.kernel.requests import Request, annotate_request, hear_request
+from fold.kernel.requests import Request, annotate_request, commit_request, hear_request
 from fold.kernel.state import require_item, successor
 from fold.renderers.cutting import longest_start, shorten
 from fold.renderers.phrases import label
@@ -99,7 +99,15 @@ class Intake:
             self.clock(), self.outlet.name, "replies", "receive", "failed", "listening"
         )
         entry = replace(entry, detail=self.outlet.mask(failure.detail), error=failure.code)
-        self.ledger.write(lambda entries: entries.note(entry))
+
+        def write(entries: Entries) -> None:
+            entries.note(entry)
+            if isinstance(
+                self.outlet.channel, Receives
+            ):  # a webhook's next good call may be far off
+                entries.deafen(entry.channel, entry.at, entry.detail)
+
+        self.ledger.write(write)
         return entry
 
     def _turn(self) -> AbstractContextManager[bool]:
@@ -135,9 +143,16 @@ class Intake:
         def interpret(index: Index) -> Note | Heard | None:
             if index.recorded(batch_id):
                 return None
-            has_buttons = self.outlet.channel.limits.buttons >= 3
+            outlet = self.outlet
             return Interpreter(
-                index, self.ledger, self.signer, self.words, self.outlet.name, has_buttons
+                index,
+                self.ledger,
+                self.signer,
+                self.words,
+                outlet.name,
+                outlet.channel.limits.buttons >= 3,
+                self.clock(),
+                outlet.policy.zone,
             ).meaning(incoming, amended)
 
         # An agent may merge the item between the reading and the writing; then read again.
@@ -148,14 +163,27 @@ class Intake:
                 self._hear(incoming, batch_id, meaning)
                 return
             if self._annotate(incoming, batch_id, meaning):
-                return
+                break
+        if incoming.how == "tap":  # also for one seen again: we may have stopped just before this
+            self._acknowledge_rating(batch_id)
+
+    def _acknowledge_rating(self, batch_id: str) -> None:
+        record = self.journal.read(lambda index: index.recorded(batch_id)) or {}
+        if "standing" in record and "annotation" in record:
+            name = record["annotation"]["id"]
+            self._write(
+                commit_request({"batch_id": f"rated:{name}", "acknowledges": [name]}, "fold")
+            )
 
     def _hear(self, incoming: Incoming, batch_id: str, heard: Heard) -> None:
         # Owed first, logged second: a crash in between sees the message again, and owes it once.
-        if heard.meaning not in ("repeat", "empty"):
+        if heard.wish:
+            self._owe(Ask(batch_id, "wish", heard.item, heard.wish.said, self.clock()))
+        elif heard.meaning not in ("repeat", "empty"):
             self._owe(Ask(batch_id, heard.meaning, heard.item, _echo(incoming.text), self.clock()))
         name, raw = self.outlet.name, incoming.text[:MAX_ANNOTATION]
-        self._write(hear_request(batch_id, heard.meaning, channel=name, how=incoming.how, raw=raw))
+        request = hear_request(batch_id, heard.meaning, channel=name, how=incoming.how, raw=raw)
+        self._write(replace(request, standing=heard.wish.standing if heard.wish else None))
 
     def _annotate(self, incoming: Incoming, batch_id: str, note: Note) -> bool:
         attachments = [self._save(batch_id, n, file) for n, file in enumerate(incoming.files, 1)]
@@ -178,7 +206,9 @@ class Intake:
                 part=len(parts) > 1 and [number, len(parts)],
                 attachments=attachments if number == 1 else None,
             )
-            receipt = self._write(request)
+            receipt = self._write(
+                replace(request, standing=note.wish.standing if note.wish else None)
+            )
             if receipt is None:
                 return False
             if number == len(parts):
@@ -188,6 +218,9 @@ class Intake:
     def _confirm(self, batch_id: str, annotation_id: str, note: Note, text: str) -> None:
         """Owe one quiet note now, and another for when an agent acknowledges the reply."""
         item, seen, now = note.item, note.seen, self.clock()
+        if note.wish:
+            self._owe(Ask(batch_id, "wish", None, note.wish.said, now))
+            return
         if item is None:
             said, caveat = self.words("replies.saved_loose", text=_echo(text)), ""
         else:

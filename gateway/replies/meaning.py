@@ -4,6 +4,7 @@ When in doubt it is an annotation on no item, which keeps the whole text and gue
 """
 
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from hmac import compare_digest
 
 from fold.channels.api import Incoming
@@ -11,7 +12,9 @@ from fold.gateway.delivery.ledger import Delivery, Ledger
 from fold.gateway.replies import grammar
 from fold.gateway.replies.answers import RECEIPTS
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
+from fold.gateway.replies.ratings import read_rating
 from fold.gateway.replies.seen import version_seen
+from fold.gateway.replies.wishes import Wish, mute, snooze
 from fold.gateway.store.index import Index
 from fold.kernel.model import Item
 from fold.kernel.state import family, require_item, successor
@@ -27,14 +30,16 @@ class Note:
     seen: Item | None = None  # as the person saw it
     choice: bool = False
     refers_to: str | None = None
+    wish: Wish | None = None  # a rating, which is the gateway's own to acknowledge
 
 
 @dataclass(frozen=True, slots=True)
 class Heard:
-    """Anything else: details, brief, history, help, unknown, bad_button or repeat."""
+    """Anything else: details, brief, history, help, mute, snooze, unknown, bad_button, repeat."""
 
     meaning: str
     item: str | None = None
+    wish: Wish | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +50,8 @@ class Interpreter:
     words: Words
     channel: str
     has_buttons: bool
+    now: datetime
+    zone: tzinfo
 
     def meaning(self, incoming: Incoming, amended: str | None) -> Note | Heard:
         """`amended` is the batch id of the message that this one edits or takes back."""
@@ -63,6 +70,9 @@ class Interpreter:
     def _tap(self, payload: str) -> Note | Heard:
         if compare_digest(payload.encode(), self.signer.brief_payload().encode()):
             return Heard("brief")
+        if rating := read_rating(payload, self.signer, self.index, self.words, self.now):
+            label, wish = rating
+            return Note(label, wish=wish) if wish else Heard("repeat")
         verified = self.signer.verify(payload, self.index)
         if verified is None:
             return Heard("bad_button")
@@ -97,8 +107,10 @@ class Interpreter:
     def _request(self, text: str, quoted: Delivery | None) -> Heard | None:
         if name := grammar.command(text):
             return Heard(name)
+        if (hush := grammar.hush(text)) and (heard := self._hush(hush, quoted)):
+            return heard
         if place := grammar.ordinal(text):
-            listing = self.ledger.last_listing(self.channel)
+            listing = self.ledger.last_listing(self.channel, self.now)
             names = listing.items[place - 1 : place] if listing else ()
             return self._details(self.index.now.item(names[0]) if names else None)
         if quoted and quoted.about and grammar.asks_details(text):
@@ -108,6 +120,21 @@ class Interpreter:
             return None
         item = self._numbered(said, quoted)
         return self._details(item) if item or said.sure else None
+
+    def _hush(self, hush: grammar.Hush, quoted: Delivery | None) -> Heard | None:
+        until, state = self.now + hush.length, self.index.now
+        if hush.kind == "mute":
+            return Heard("mute", wish=mute(until, self.now, self.words, self.zone))
+        if hush.number:
+            item = state.numbered(hush.number)
+        elif quoted and quoted.about:
+            item = state.item(quoted.about)
+        else:  # 稍后 alone is also a thing that people say to an agent
+            return None
+        if item is None or not (item := self._now(item)).active:
+            return Heard("unknown")
+        wish = snooze(list(family(state, item)), until, self.words, self.zone)
+        return Heard("snooze", item.id, wish)
 
     def _details(self, item: Item | None) -> Heard:
         return Heard("details", self._now(item).id) if item else Heard("unknown")

@@ -47,7 +47,7 @@ class World:
     def one_round(self, fate):
         self.now += timedelta(minutes=10)
         planned = plan(take_snapshot(self.state), self.memory, POLICY, self.now)
-        self.memory = settle.tidied(self.memory, planned, POLICY)
+        self.memory = settle.tidied(self.memory, planned, POLICY, self.now)
         for action in (action for action in planned.actions if not action.held):
             self.memory = settle.begun(self.memory, action, self.now)
             if fate in ("arrives", "answer lost"):

@@ -1,0 +1,30 @@
+"""`mute`."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from fold.gateway.cli.output import warn
+from fold.gateway.config.reader import preferences
+from fold.gateway.config.source import read_source
+from fold.gateway.home import Home
+from fold.gateway.replies import grammar
+from fold.gateway.replies.wishes import mute
+from fold.gateway.store.api import new_batch_id
+from fold.gateway.store.journal import Journal
+from fold.kernel.errors import invalid
+from fold.kernel.requests import hear_request
+from fold.renderers.words import Words
+
+
+def run_mute(home: Home, args: Namespace) -> int:
+    typed = f"mute {args.length or ''}".strip()
+    hush = grammar.hush(typed)
+    if hush is None:
+        most = grammar.LONGEST_HUSH.days
+        raise invalid("LENGTH", f"must be `off`, or a time such as 30m or 2h, up to {most}d.")
+    now, reader = home.moment(args.now), preferences(read_source(home))
+    wish = mute(now + hush.length, now, Words(reader.lang), reader.zone)
+    request = hear_request(new_batch_id(), "mute", channel="cli", how="cli", raw=typed)
+    Journal(home, warn).write(replace(request, standing=wish.standing), now)
+    print(wish.said)
+    return 0
