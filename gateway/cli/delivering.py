@@ -1,18 +1,24 @@
 """`send`, `deliver` and `serve`."""
 
 import logging
+import os
 import signal
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import nullcontext
+from pathlib import Path
 
 from fold.gateway.assembly import Gateway
 from fold.gateway.cli.output import warn
 from fold.gateway.delivery.courier import Report
 from fold.gateway.delivery.report import delivery_line
 from fold.gateway.home import Home
-from fold.gateway.wake import gateway_running
+from fold.gateway.upkeep import variables
+from fold.gateway.upkeep.prune import prune_daily
+from fold.kernel.errors import FoldError
+
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run_send(home: Home, args: Namespace) -> int:
@@ -23,25 +29,39 @@ def run_send(home: Home, args: Namespace) -> int:
 
 def run_deliver(home: Home, args: Namespace) -> int:
     with _gateway(home, args.now) as gateway:
-        return tell(gateway.deliver())
+        status = tell(gateway.deliver())
+    if args.now is None:  # a pretended time must not age anything
+        prune_daily(home, home.moment(None), warn)
+    return status
 
 
 def run_serve(home: Home, args: Namespace) -> int:
     from fold.gateway.server.daemon import Daemon
-    from fold.gateway.server.web.listener import listening
+    from fold.gateway.server.logs import Lines, log
 
-    # Only our own logger: the HTTP client's would print URLs, and some hold a token.
-    handler, logger = logging.StreamHandler(), logging.getLogger("fold")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    with Gateway(home, lambda: home.moment(None), logger.warning) as gateway:
-        daemon = Daemon(gateway)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: daemon.stop())
-        # A second gateway for this home is told that it is one, not that the port is in use.
-        with nullcontext() if gateway_running(home) else listening(gateway, daemon.wake):
-            daemon.run()
+    lines = Lines(as_json=args.log_json)
+    lines.install()
+    try:
+        if saved := os.environ.get(variables.POINTER):
+            os.environ.update(variables.load(Path(saved)))
+            if sys.platform != "win32":
+                time.tzset()
+        daemon = Daemon(home, lines)
+
+        def stop(*_: object) -> None:
+            daemon.stop()
+            for number in _STOPS:  # a second signal ends it at once, which loses nothing either
+                signal.signal(number, signal.SIG_DFL)
+
+        for number in _STOPS:
+            signal.signal(number, stop)
+        daemon.run()
+    except (FoldError, OSError) as error:
+        if not args.log_json:
+            raise
+        known = error if isinstance(error, FoldError) else home.unusable(error)
+        log(logging.ERROR, "cannot_serve", known.message, code=known.code)
+        return 1
     return 0
 
 

@@ -1,64 +1,72 @@
-"""The daemon: a pass on each channel whenever the log grows, a reply comes or its time arrives."""
+"""The daemon: a pass on each channel whenever the log grows, a reply comes or its time arrives.
+
+Each config gets a gateway and runners of its own. The lock, the port and the vitals outlast them.
+"""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
-from fold.channels.api import Failed, Receives
-from fold.gateway.assembly import Gateway, Lane
-from fold.gateway.delivery.report import delivery_line
+from fold.gateway.assembly import Gateway
+from fold.gateway.config.load import check_config
+from fold.gateway.config.source import read_source
+from fold.gateway.home import Home
 from fold.gateway.overview.warm import lend_camera
-from fold.gateway.server.watch import LogWatch, sole_gateway
-from fold.kernel.errors import FoldError
+from fold.gateway.server.logs import Lines, account_of, log, logger
+from fold.gateway.server.metrics import metrics_token
+from fold.gateway.server.runner import Runner
+from fold.gateway.server.vitals import StatusFile, Vitals
+from fold.gateway.server.watch import ConfigWatch, LogWatch, sole_gateway
+from fold.gateway.server.web.listener import Listener
+from fold.gateway.upkeep.prune import prune_daily
+from fold.gateway.upkeep.variables import secret_values
+from fold.kernel.errors import FoldError, Json
 from fold.renderers.overview.prints import Settings, read_settings
 
-logger = logging.getLogger("fold")
-
-# Seconds. Timers stand still while a laptop sleeps, so none is trusted for long.
-_LONGEST_NAP = 30.0
-_SHORTEST_NAP = 0.05
-_AFTER_TROUBLE = 5.0
-_SLOWEST_RECONNECT = 60.0
-_SHUTDOWN = 15.0
-_DROPS = frozenset({"no_answer", "unreachable", "server_error"})
+_SHUTDOWN = 15.0  # seconds
+_PRUNE_FIRST, _PRUNE_AGAIN = 5.0, 3600.0  # seconds until asking whether a day has gone by
 
 
 class Daemon:
-    def __init__(self, gateway: Gateway) -> None:
-        self.gateway = gateway
+    def __init__(self, home: Home, lines: Lines) -> None:
+        """Raises if the config is bad: there is no earlier one to fall back on."""
+        self._home, self._lines, self.vitals = home, lines, Vitals()
         self._stopping = threading.Event()
-        self._due = {name: threading.Event() for name in gateway.lanes}
+        self._runners: dict[str, Runner] = {}
+        self._retired: list[Runner] = []  # those whose gateway is not yet closed
         self._watch: LogWatch | None = None
+        self._camera = ExitStack()
+        self._listener = Listener(self.wake, self.vitals)
+        self._config = ConfigWatch(home)  # before the reading, so that no save falls in between
+        self.gateway = self._assemble(read_source(home))
 
     def run(self) -> None:
         """Serve until `stop`. Sends under way are finished first."""
-        gateway = self.gateway
         with ExitStack() as stack:
-            stack.enter_context(sole_gateway(gateway.home))
-            self._watch = watch = stack.enter_context(LogWatch(gateway.journal))
-            stack.enter_context(
-                lend_camera(gateway.home, gateway.studio.resources, self._overview, logger.warning)
-            )
-            workers = [_start(self._work, lane) for lane in gateway.lanes.values()]
-            logger.info("Serving %s on: %s", gateway.home.path, ", ".join(gateway.lanes))
-            try:
-                while not self._stopping.is_set():
-                    if watch.grew():
-                        self.wake()
-            finally:
-                self._stopping.set()
-                self.wake()
-                deadline = time.monotonic() + _SHUTDOWN
-                for worker in workers:
-                    worker.join(max(0, deadline - time.monotonic()))
-        logger.info("Stopped")
+            stack.callback(lambda: self.gateway.__exit__())
+            stack.enter_context(sole_gateway(self._home))
+            self._watch = watch = stack.enter_context(LogWatch(self.gateway.journal))
+            status = stack.enter_context(closing(StatusFile(self._home, self.vitals)))
+            stack.callback(self._finish)
+            metrics_token(self._home)
+            self._listener.serve(self.gateway)
+            self._begin()
+            status.keep()
+            self._announce("serving", f"Serving {self._home.path} on")
+            threading.Thread(target=self._prune, name="prune", daemon=True).start()
+            while not self._stopping.is_set():
+                if watch.grew():
+                    self.wake()
+                if self._config.saved():
+                    self._reload()
+                status.keep()
+        log(logging.INFO, "stopped", "Stopped")
 
     def wake(self, but: str | None = None) -> None:
-        for name, due in self._due.items():
+        for name, runner in self._runners.items():
             if name != but:
-                due.set()
+                runner.due.set()
 
     def stop(self) -> None:
         """Safe in a signal handler."""
@@ -66,84 +74,95 @@ class Daemon:
         if self._watch:
             self._watch.interrupt()
 
-    def _overview(self) -> Settings:
-        return read_settings(self.gateway.config.reader.options("overview"))
+    def _assemble(self, source: Json) -> Gateway:
+        self._lines.hide(secret_values(source))
+        home = self._home
+        gateway = Gateway(home, lambda: home.moment(None), logger.warning, check_config(source))
+        self._lines.hide(s for lane in gateway.lanes.values() for s in lane.outlet.secrets)
+        return gateway
 
-    def _work(self, lane: Lane) -> None:
-        due = self._due[lane.outlet.name]
-        if isinstance(lane.outlet.channel, Receives):
-            # What was answered while we were away must not ring first.
-            failure = self._collect(lane, wait=False)
-            _start(lambda lane: self._listen(lane, failure), lane)
-        while not self._stopping.is_set():
-            due.clear()
-            due.wait(self._pass(lane))
+    def _begin(self) -> None:
+        """Give the present gateway its runners, each to follow the last of its name."""
+        gateway, last = self.gateway, {runner.name: runner for runner in list(self._retired)}
 
-    def _pass(self, lane: Lane) -> float:
-        """Returns the seconds until the next one."""
+        def overview() -> Settings:
+            return read_settings(gateway.config.reader.options("overview"))
+
+        self._camera.close()
+        self._camera.enter_context(
+            lend_camera(self._home, gateway.studio.resources, overview, logger.warning)
+        )
+        self.vitals.follow(gateway.lanes)
+        self._runners = {n: Runner(gateway, n, self.vitals, self.wake) for n in gateway.lanes}
+        for name, runner in self._runners.items():
+            runner.start(last.get(name))
+
+    def _retire(self) -> list[Runner]:
+        runners = list(self._runners.values())
+        self._retired += runners
+        for runner in runners:
+            runner.retire()
+        return runners
+
+    def _reload(self) -> None:
+        old, new = self.gateway, None
         try:
-            report = lane.courier.deliver()
-        except Exception as error:
-            self._trouble(lane, error)
-            return _AFTER_TROUBLE
-        for entry in report.deliveries:
-            logger.log(
-                logging.WARNING if entry.failed else logging.INFO, "%s", delivery_line(entry)
-            )
-        if report.deliveries:  # another channel may have to escalate, stand in or report
-            self.wake(but=lane.outlet.name)
-        for job in report.ahead:
-            threading.Thread(target=job, name="ahead", daemon=True).start()
-        if report.look_again is None:
-            return _LONGEST_NAP
-        seconds = (report.look_again - self.gateway.clock()).total_seconds()
-        return min(max(seconds, _SHORTEST_NAP), _LONGEST_NAP)
+            source = read_source(self._home)
+            if source != old.config.reader.source:
+                new = self._assemble(source)
+                self._listener.serve(new)
+        except Exception as error:  # a plugin's bug must not end a gateway that works
+            if new:
+                new.__exit__()
+            self._refuse(error)
+            return
+        if new:
+            self.gateway, runners = new, self._retire()
+            self._begin()
+            threading.Thread(target=self._dispose, args=(old, runners), daemon=True).start()
+        if new or self.vitals.refused:
+            self.vitals.refused = None
+            self.vitals.count("reloads_total", outcome="applied")
+            self._announce("reloaded", "Reloaded the config; now on")
 
-    def _listen(self, lane: Lane, failure: Failed | None) -> None:
-        """Hold one stream open. After a drop, catch up first: that keeps replies in order."""
-        pause, reported = 1.0, set[str]()
-        while not self._stopping.is_set():
-            routine = False
-            if failure is None:
-                if reported & _DROPS:
-                    logger.info("%s: reading replies again", lane.outlet.name)
-                reported, began = reported - _DROPS, time.monotonic()
-                failure = self._collect(lane, wait=True)
-                routine = failure is None or failure.code in _DROPS  # unless the catch-up fails too
-                if time.monotonic() - began > _SLOWEST_RECONNECT:
-                    pause, reported = 1.0, set()
-            if failure and not routine and failure.code not in reported:
-                reported.add(failure.code)
-                self._report(lane, failure)
-            asked = failure.retry_after.total_seconds() if failure and failure.retry_after else 0
-            if self._stopping.wait(max(pause, asked)):
-                return
-            pause = min(pause * 2, _SLOWEST_RECONNECT)
-            failure = self._collect(lane, wait=False)
+    def _refuse(self, error: Exception) -> None:
+        why = self._lines.mask(account_of(error))
+        if isinstance(error, FoldError) and "${" in why:
+            why += " Then restart `fold serve`, or run `fold service install` again."
+        self.vitals.refused = why.splitlines()[-1]
+        self.vitals.count("reloads_total", outcome="refused")
+        message = f"The saved config is refused, and the previous one stays in force. {why}"
+        log(logging.ERROR, "config_refused", message, code=getattr(error, "code", None))
 
-    def _collect(self, lane: Lane, *, wait: bool) -> Failed | None:
-        try:
-            return lane.intake.collect(wait=wait, heard=self.wake)
-        except Exception as error:
-            self._trouble(lane, error)
-            return Failed("not_saved", "A reply could not be saved; it will be read again.")
+    def _dispose(self, gateway: Gateway, runners: list[Runner]) -> None:
+        for runner in runners:
+            runner.settle()
+        gateway.studio.close()
+        # Not sooner: a TLS read goes on with a closed descriptor, which may by then be another's.
+        for runner in runners:
+            runner.join()
+            self._retired.remove(runner)
+        gateway.__exit__()
 
-    def _report(self, lane: Lane, failure: Failed) -> None:
-        try:
-            logger.warning("%s", delivery_line(lane.intake.record(failure)))
-        except FoldError as error:
-            self._trouble(lane, error)
+    def _finish(self) -> None:
+        self._stopping.set()
+        self._retire()
+        deadline = time.monotonic() + _SHUTDOWN
+        self._listener.close()
+        self._camera.close()
+        if late := sorted({r.name for r in list(self._retired) if not r.settle(deadline)}):
+            message = f"Not waiting longer for {', '.join(late)}; the next start takes it up."
+            log(logging.WARNING, "abandoned", message, channels=late)
 
-    @staticmethod
-    def _trouble(lane: Lane, error: Exception) -> None:
-        from traceback import format_exception
+    def _prune(self) -> None:
+        pause = _PRUNE_FIRST
+        while not self._stopping.wait(pause):
+            pause = _PRUNE_AGAIN
+            pruned = prune_daily(self._home, self._home.moment(None), logger.warning)
+            if any(pruned.values()):
+                said = ", ".join(f"{count} {what}" for what, count in pruned.items() if count)
+                log(logging.INFO, "pruned", f"Pruned {said}", **pruned)
 
-        lines = [error.message] if isinstance(error, FoldError) else format_exception(error)
-        for text in "".join(lines).splitlines():
-            logger.error("%s: %s", lane.outlet.name, lane.outlet.mask(text))
-
-
-def _start(work: Callable[[Lane], None], lane: Lane) -> threading.Thread:
-    thread = threading.Thread(target=work, args=(lane,), name=lane.outlet.name, daemon=True)
-    thread.start()
-    return thread
+    def _announce(self, event: str, words: str) -> None:
+        names = list(self.gateway.lanes)
+        log(logging.INFO, event, f"{words}: {', '.join(names)}", channels=names)

@@ -1,4 +1,4 @@
-"""The daemon's end of `fold.gateway.wake`: being the only gateway, and hearing the log grow."""
+"""Being a home's only gateway, and noticing that its log has grown or its config been saved."""
 
 import os
 import select
@@ -16,6 +16,7 @@ from fold.kernel.errors import FoldError
 # Seconds between looks at the log, with a pipe to hear nudges on and without.
 _WITH_PIPE = 1.0
 _WITHOUT_PIPE = 0.1
+_SETTLED = 0.9  # seconds for which a saved config must stay as it is
 
 
 @contextmanager
@@ -63,3 +64,28 @@ class LogWatch:
         if self._pipe is not None:
             with suppress(OSError):
                 os.write(self._pipe, b".")
+
+
+class ConfigWatch:
+    """By name and not by descriptor, since many editors save by renaming another file over it."""
+
+    def __init__(self, home: Home) -> None:
+        self._path = home.config
+        self._stamp = self._look()
+        self._changed_at: float | None = None
+
+    def saved(self) -> bool:
+        """True once for each change, when it has settled: half a save may be a valid config."""
+        if (stamp := self._look()) != self._stamp:
+            self._stamp, self._changed_at = stamp, time.monotonic()
+        elif self._changed_at is not None and time.monotonic() - self._changed_at >= _SETTLED:
+            self._changed_at = None
+            return True
+        return False
+
+    def _look(self) -> tuple[int, ...]:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return ()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -8,26 +8,21 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import BaseRoute, Mount, Route, Router
+from starlette.routing import BaseRoute, Mount, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fold.gateway.assembly import Gateway
+from fold.gateway.server.vitals import Vitals
 from fold.gateway.server.web.hooks import hooks_route
+from fold.gateway.server.web.monitoring import health_route, metrics_route
 from fold.gateway.server.web.page import page_route
 from fold.gateway.server.web.podcast import podcast_route
 from fold.gateway.server.web.site import Site
 
-
-def health_route(_: Site) -> BaseRoute:
-    async def health(_: Request) -> Response:
-        return PlainTextResponse("ok")
-
-    return Route("/health", health)
-
-
 # Any route but the first checks a signature or a token, and answers a bad one by `Site.refuse`.
 ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (
     health_route,
+    metrics_route,
     hooks_route,
     page_route,
     podcast_route,
@@ -43,8 +38,8 @@ _HEADERS = {
 }
 
 
-def application(gateway: Gateway, wake: Callable[[], None]) -> ASGIApp:
-    site = Site(gateway, wake)
+def application(gateway: Gateway, wake: Callable[[], None], vitals: Vitals) -> ASGIApp:
+    site = Site(gateway, wake, vitals)
     routes = [make(site) for make in ROUTES]
     # Some proxies take a sub-path off, and some pass it on.
     if prefix := unquote(urlsplit(gateway.config.file.public_url or "").path):

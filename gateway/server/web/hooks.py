@@ -1,7 +1,5 @@
 """`/hooks/NAME`: a provider's call, stored before it is answered."""
 
-import logging
-
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -10,10 +8,8 @@ from starlette.routing import BaseRoute, Route
 
 from fold.channels.api import HookAnswer, HookCall, Hooks
 from fold.gateway.assembly import Lane
-from fold.gateway.delivery.report import delivery_line
+from fold.gateway.server.logs import log_delivery, logger
 from fold.gateway.server.web.site import Rate, Site, read_body, slow_down
-
-logger = logging.getLogger("fold")
 
 LARGEST_CALL = 3 << 20  # bytes; Meta's own limit
 
@@ -28,8 +24,10 @@ def hooks_route(site: Site) -> BaseRoute:
         try:
             if answer.inbox:
                 lane.intake.take(answer.inbox)
+                taken = len(answer.inbox.messages)
+                site.vitals.count("replies_total", taken, channel=lane.outlet.name)
             if answer.failure:
-                logger.warning("%s", delivery_line(lane.intake.record(answer.failure)))
+                log_delivery(lane.intake.record(answer.failure))
         finally:
             site.wake()
 

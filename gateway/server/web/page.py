@@ -91,6 +91,7 @@ class _ReplyPage:
             return self._show(link, wanted, fault=replies, draft=form.text)
         for incoming, note in replies:
             gateway.lanes[link.channel].intake.save(incoming, note)
+            self._site.vitals.count("replies_total", channel=link.channel)
         self._site.wake()
         query = urlencode({"item": wanted, "saved": 1})
         # Relative, so that it holds under any host and sub-path.

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from fold.gateway.assembly import Gateway
+from fold.gateway.server.vitals import Vitals
 from fold.kernel.errors import FoldError
 
 logger = logging.getLogger("fold")
@@ -31,8 +32,8 @@ class Rate:
 
 
 class Site:
-    def __init__(self, gateway: Gateway, wake: Callable[[], None]) -> None:
-        self.gateway, self.wake = gateway, wake
+    def __init__(self, gateway: Gateway, wake: Callable[[], None], vitals: Vitals) -> None:
+        self.gateway, self.wake, self.vitals = gateway, wake, vitals
         # One for all callers: behind a proxy they share an address, and may forge any header.
         self._refusals = Rate(30, 1)
 

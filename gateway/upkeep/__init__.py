@@ -1,0 +1,1 @@
+"""Keeping a home: pruning, backups, and running its gateway as a service."""
