@@ -1,0 +1,21 @@
+"""`backup` and `restore`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from fold.gateway.cli.output import warn
+from fold.gateway.home import Home
+from fold.gateway.upkeep.archive import back_up, restore
+
+
+def run_backup(home: Home, args: Namespace) -> int:
+    target = Path(args.file).expanduser().absolute()
+    count = back_up(home, target, warn)
+    print(f"Wrote {count} files to {target}. It holds the config and keys: keep it private.")
+    return 0
+
+
+def run_restore(home: Home, args: Namespace) -> int:
+    count = restore(home, Path(args.file).expanduser().absolute(), warn)
+    print(f"Restored {count} files to {home.path}. Run `fold doctor`, then start the gateway.")
+    return 0
