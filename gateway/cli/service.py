@@ -1,0 +1,113 @@
+"""`service install`, `uninstall` and `print`."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from argparse import Namespace
+
+from fold.gateway.cli.output import warn
+from fold.gateway.config.source import read_source
+from fold.gateway.files import replace_file
+from fold.gateway.home import Home
+from fold.gateway.upkeep import variables
+from fold.gateway.upkeep.service import Commands, Service, service_for
+from fold.gateway.wake import gateway_running
+from fold.kernel.errors import FoldError
+
+# A service starts with almost no environment, and these change what Fold does.
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CARRIED = (
+    *("PATH", "LANG", "LC_ALL", "LC_MESSAGES", "TZ", "FOLD_BROWSER", "PLAYWRIGHT_BROWSERS_PATH"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "HF_HOME", "HF_ENDPOINT", *_PROXIES),
+    *map(str.lower, _PROXIES),
+)
+_PATIENCE = 60  # seconds
+
+
+def run_service(home: Home, args: Namespace) -> int:
+    service = service_for(home, sys.platform)
+    if args.action == "print":
+        print(service.text, end="")
+    elif args.action == "install":
+        _install(home, service, start=not args.no_start)
+    else:
+        _uninstall(home, service, stop=not args.no_start)
+    return 0
+
+
+def _install(home: Home, service: Service, *, start: bool) -> None:
+    from fold.gateway.assembly import Gateway
+
+    source = read_source(home)
+    try:
+        variables.borrow(home, source)
+    except FoldError:
+        warn("The variables saved earlier cannot be read; taking this shell's alone.")
+    # A service with a bad config would only fail every ten seconds, out of sight.
+    with Gateway(home, lambda: home.moment(None), warn):
+        pass
+    if start and gateway_running(home) and not service.path.exists():
+        warn("A gateway is already serving this home; the service takes over once you stop it.")
+    names = [name for name in (*variables.names_in(source), *_CARRIED) if name in os.environ]
+    variables.save(variables.saved_path(home), {name: os.environ[name] for name in names})
+    service.path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(service.path, service.text.encode())
+    print(f"Wrote {service.path}")
+    print(f"Its variables are in {variables.saved_path(home)}, which only you can read.")
+    if start:
+        if service.loaded:
+            _stop(service)
+        _run(service.start)
+        print("Started. `fold doctor` says whether it is serving.")
+    else:
+        print("To start it:", " && ".join(map(shlex.join, service.start)))
+    print(*service.notes, sep="\n")
+
+
+def _uninstall(home: Home, service: Service, *, stop: bool) -> None:
+    installed = service.path.exists()
+    if installed and stop:
+        _stop(service)
+    service.path.unlink(missing_ok=True)
+    variables.saved_path(home).unlink(missing_ok=True)
+    if not installed:
+        print(f"No service is installed for {home.path}.")
+        return
+    print(f"Removed {service.path} and its variables. The home is as it was.")
+    if stop:
+        _run(service.forget)
+
+
+def _stop(service: Service) -> None:
+    if service.loaded and _failure(service.loaded):
+        return
+    _run(service.stop)
+    # launchd answers before the job has gone, and refuses to load it again until it has.
+    deadline = time.monotonic() + _PATIENCE
+    while service.loaded and not _failure(service.loaded) and time.monotonic() < deadline:
+        time.sleep(0.2)
+
+
+def _run(commands: Commands) -> None:
+    for command in commands:
+        if said := _failure(command):
+            message = (
+                f"`{shlex.join(command)}` failed: {said}. Run this from a login session of your "
+                "own, or add --no-start. With no service manager, keep `fold serve` running."
+            )
+            raise FoldError("service_failed", message)
+
+
+def _failure(command: tuple[str, ...]) -> str | None:
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE
+        )
+    except OSError as error:
+        return error.strerror or str(error)
+    except subprocess.TimeoutExpired:
+        return f"no answer in {_PATIENCE} seconds"
+    said = done.stderr.decode(errors="replace").strip()[-300:].rstrip(".")
+    return (said or f"status {done.returncode}") if done.returncode else None
