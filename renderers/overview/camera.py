@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _WIDTH, _HEIGHT = 1280, 896
-_PATIENCE = 45.0  # seconds for any one step, after which the browser counts as hung
+_PATIENCE = 30.0  # seconds for any one step, after which the browser counts as hung
 _PICTURES_PER_PAGE = 200  # a page's memory creeps, and a new one costs one picture's time
 _NEW_FONTS = 60.0  # seconds after which a browser that lacks a glyph looks for fonts again
 _FLAGS = ("--disable-gpu", "--disable-lcd-text", "--font-render-hinting=none")
@@ -39,6 +39,8 @@ class Camera:
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
+        # A failure reaches the caller through `_soon`; Playwright's spare copies would be printed.
+        self._loop.set_exception_handler(lambda *_: None)
         self._thread = threading.Thread(target=self._loop.run_forever, name="overview", daemon=True)
         self._thread.start()
         self._turn = asyncio.Lock()

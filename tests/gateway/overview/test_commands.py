@@ -86,6 +86,11 @@ def test_an_unfinished_rendering_never_reads_ready(tmp_path):
     )
 
 
+def test_a_broken_playwright_is_a_plain_refusal(person, tmp_path):
+    person.env["PLAYWRIGHT_NODEJS_PATH"] = str(tmp_path / "no-node")
+    assert person.json("render", "overview")["error"]["code"] == "renderer_unavailable"
+
+
 def test_misused_flags_are_refused(person, tmp_path):
     person.commit(new("a"))
     (tmp_path / "file").touch()

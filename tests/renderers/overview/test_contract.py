@@ -110,6 +110,12 @@ def test_hidden_items_keep_their_area_as_placeholders(overview, three):
     assert (part["shown_ids"], part["omitted_ids"]) == (["b"], ["a", "b1", "b2", "c"])
 
 
+def test_a_one_cell_placeholder_still_says_what_it_is(overview, person):
+    person.commit(*(new(f"i{n}", "trace") for n in range(64)))
+    got = overview(since=1, view={"changes_only": True})
+    assert all("not shown" in got.tile(f"i{n}") for n in range(64))
+
+
 def test_an_empty_list_chooses_nothing(overview, three):
     got = overview(view={"items": []})
     assert got["shown_ids"] == [] and all("not shown" in got.tile(name) for name in "abc")
