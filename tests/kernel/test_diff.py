@@ -86,7 +86,7 @@ def test_an_acknowledgement_is_a_change_even_on_a_withdrawn_item(person, since):
 def test_only_the_two_ends_count(person, since):
     person.commit(new("a", summary="one"))
     person.commit(patch("a", summary="two"), new("passing"))
-    person.commit(patch("a", summary="one"), withdraw("passing"))
+    person.commit(patch("a", summary="one", reason="undone"), withdraw("passing"))
     assert since(1) == []
 
 
