@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from fold.kernel import checks
-from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.model import KINDS, WEIGHTS
-from fold.kernel.times import Localize, parse_time
+from fold.kernel.errors import Json, excerpt, invalid
+from fold.kernel.model import EVICT_POLICIES, KINDS, WEIGHTS
+from fold.kernel.times import Localize, parse_span, parse_time
 
 ID_PATTERN = "[a-z0-9-]{1,64}"
 FIELDS = (
     *("id", "relation", "title", "summary", "weight", "kind", "due_at", "stale_after"),
-    *("share", "reason", "sources", "choices", "topic", "children"),
+    *("share", "reason", "sources", "choices", "topic", "expires", "evict_policy", "children"),
 )
 SOURCE_FIELDS = ("channel", "ref", "quote", "observed_at")
 _NOT_NULL = ("title", "weight", "kind")
@@ -23,43 +24,72 @@ _NOT_NULL = ("title", "weight", "kind")
 class Declaration:
     id: str
     target: str  # where it stands in the batch, for errors
-    verb: str  # new, supersedes, merges or withdraw
+    verb: str  # new, detail-of, supersedes, merges or withdraw; from the planner also squeeze
     merges: tuple[str, ...]
     values: dict[str, Any]  # only the item fields that it names; `share` is `share_override`
-    within: str | None  # the declaration whose `children` holds it
+    within: str | None  # the declaration whose `children` holds it, or what it is a detail of
     children: tuple[str, ...] | None  # None: it says nothing of its children
 
 
 def parse_declarations(
-    raw: object, localize: Localize, target: str = "declarations"
+    raw: object, localize: Localize, now: datetime, target: str = "declarations"
 ) -> list[Declaration]:
     """Every declaration of a batch, each parent before its children."""
-    return list(_layer(checks.array(raw, target), target, None, 1, localize))
+    return list(_layer(checks.array(raw, target), target, None, 1, localize, now))
+
+
+def parse_declaration(raw: Json, target: str, localize: Localize, now: datetime) -> Declaration:
+    """One declaration, less its children."""
+    own_id = item_id(raw.get("id"), f"{target}.id")
+    verb, named = _relation(raw.get("relation", "new"), own_id, f"{target}.relation")
+    _require(raw, verb, target)
+    merges, within = ((), named[0]) if verb == "detail-of" else (named, None)
+    values = _values(raw, target, localize, now)
+    return Declaration(own_id, target, verb, merges, values, within, None)
 
 
 def _layer(
-    layer: list[object], path: str, within: str | None, depth: int, localize: Localize
+    layer: list[object],
+    path: str,
+    within: str | None,
+    depth: int,
+    localize: Localize,
+    now: datetime,
 ) -> Iterator[Declaration]:
     if layer and depth > checks.MAX_DEPTH:
         raise checks.too_deep(path)
     for index, entry in enumerate(layer):
         target = f"{path}[{index}]"
         raw = checks.fields(entry, target, FIELDS)
-        item_id = _id(raw.get("id"), f"{target}.id")
-        verb, merges = _relation(raw.get("relation", "new"), item_id, f"{target}.relation")
-        _require(raw, verb, target)
-        values = _values(raw, target, localize)
+        own = parse_declaration(raw, target, localize, now)
+        if within and own.within not in (None, within):
+            problem = f"names {own.within!r}, but stands among the children of {within!r}."
+            raise invalid(f"{target}.relation", problem, actual=raw["relation"])
         inner = f"{target}.children"
         listed = _optional_array(raw.get("children"), inner)
-        below = list(_layer(listed, inner, item_id, depth + 1, localize))
-        children = tuple(child.id for child in below if child.within == item_id)
+        below = list(_layer(listed, inner, own.id, depth + 1, localize, now))
+        children = tuple(child.id for child in below if child.within == own.id)
         yield Declaration(
-            item_id, target, verb, merges, values, within, children if "children" in raw else None
+            own.id,
+            target,
+            own.verb,
+            own.merges,
+            own.values,
+            within or own.within,
+            children if "children" in raw else None,
         )
         yield from below
 
 
-def _id(value: object, target: str) -> str:
+def event_name(value: object, target: str) -> str:
+    name = checks.text(value, target, checks.MAX_EVENT)
+    if not name.isprintable() or " " in name:
+        problem = "must name an event in one word, such as 'deploy-finished'."
+        raise invalid(target, problem, actual=excerpt(name))
+    return name
+
+
+def item_id(value: object, target: str) -> str:
     if not isinstance(value, str) or not re.fullmatch(ID_PATTERN, value):
         problem = "must be 1 to 64 of a-z, 0-9 and '-', such as 'visa-papers'."
         raise invalid(target, problem, actual=excerpt(value))
@@ -80,9 +110,13 @@ def _relation(value: object, own_id: str, target: str) -> tuple[str, tuple[str, 
             raise invalid(target, "must name two or more different items.", actual=excerpt(value))
         return verb, ids
     if verb == "detail-of":
-        message = f"{target}: detail-of is not supported; put the item in its parent's `children`."
-        raise FoldError("unsupported_relation", message, target=target, actual=excerpt(value))
-    problem = f"must be new, supersedes:{own_id} (its own id), merges:[a,b] or withdraw."
+        if not re.fullmatch(ID_PATTERN, rest) or rest == own_id:
+            problem = "must name another item's id, as in detail-of:visa-papers."
+            raise invalid(target, problem, actual=excerpt(value))
+        return verb, (rest,)
+    problem = (
+        f"must be new, supersedes:{own_id} (its own id), merges:[a,b], detail-of:ID or withdraw."
+    )
     raise invalid(target, problem, actual=excerpt(value))
 
 
@@ -96,15 +130,15 @@ def _require(raw: Json, verb: str, target: str) -> None:
             raise invalid(f"{target}.{name}", "is required." + (hint if name == "title" else ""))
 
 
-def _values(raw: Json, path: str, localize: Localize) -> dict[str, Any]:
+def _values(raw: Json, path: str, localize: Localize, now: datetime) -> dict[str, Any]:
     return {
-        "share_override" if name == "share" else name: _value(name, value, path, localize)
+        "share_override" if name == "share" else name: _value(name, value, path, localize, now)
         for name, value in raw.items()
         if name not in ("id", "relation", "children")
     }
 
 
-def _value(name: str, value: object, path: str, localize: Localize) -> object:
+def _value(name: str, value: object, path: str, localize: Localize, now: datetime) -> object:
     target = f"{path}.{name}"
     match name:
         case "choices":
@@ -129,8 +163,24 @@ def _value(name: str, value: object, path: str, localize: Localize) -> object:
             if type(value) is not int or not 1 <= value <= checks.MAX_INTEGER:
                 raise invalid(target, "must be a positive integer or null.", actual=excerpt(value))
             return value
+        case "evict_policy":
+            return "hold" if checks.one_of(value, target, EVICT_POLICIES) == "hold" else None
+        case "expires":
+            return _expires(value, target, localize, now)
         case _:
             return parse_time(value, target, localize)
+
+
+def _expires(value: object, target: str, localize: Localize, now: datetime) -> datetime | str:
+    form, _, rest = checks.text(value, target).partition(":")
+    if form == "on":
+        return f"on:{event_name(rest, target)}"
+    if form == "in" and (length := parse_span(rest)):
+        return parse_time(now + length, target, localize)
+    if not re.match("[0-9]{4}", form.strip()):
+        problem = "must be an ISO 8601 date and time, a length such as in:6h, or on:EVENT."
+        raise invalid(target, problem, actual=excerpt(value))
+    return parse_time(value, target, localize)
 
 
 def _optional_array(value: object, target: str) -> list[object]:

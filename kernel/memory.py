@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from fold.kernel.errors import Json
-from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item
+from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item, Observation
 from fold.kernel.state import apply
 
 
@@ -14,6 +14,7 @@ class MemoryState:
         self._items: dict[str, Item] = {}
         self._annotations: dict[str, Annotation] = {}
         self._heard: dict[str, str] = {}
+        self._observations: dict[str, Observation] = {}
 
     def advance(self, record: Json) -> None:
         effects = apply(self, record)
@@ -21,6 +22,7 @@ class MemoryState:
         self._heard[record["actor"]] = record["now"]
         self._items.update((item.id, item) for item in effects.items)
         self._annotations.update((note.id, note) for note in effects.annotations)
+        self._observations.update((seen.id, seen) for seen in effects.observations)
 
     def item(self, item_id: str) -> Item | None:
         return self._items.get(item_id)
@@ -36,3 +38,10 @@ class MemoryState:
 
     def last_heard(self, actor: str) -> datetime | None:
         return datetime.fromisoformat(self._heard[actor]) if actor in self._heard else None
+
+    def observation(self, observation_id: str) -> Observation | None:
+        return self._observations.get(observation_id)
+
+    def unhandled(self, origin: tuple[str, str] | None = None) -> list[Observation]:
+        found = self._observations.values()
+        return [seen for seen in found if not seen.handled and origin in (None, seen.origin)]

@@ -1,8 +1,8 @@
 """The values that a state is made of, and their JSON forms."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from fold.kernel.errors import Json
 
@@ -10,6 +10,8 @@ DEFAULT_BUDGET = 64
 WEIGHTS = ("critical", "high", "normal", "low", "trace")  # heaviest first
 KINDS = ("needs-you", "in-progress", "done", "fyi")
 URGENT_WEIGHTS = ("critical", "high")
+EVICT_POLICIES = ("yield", "hold")
+EXPIRING_WITHIN = timedelta(hours=12)
 
 # What a person reads of an item. A reply to other values of these is stale.
 FACE = ("title", "summary", "choices", "due_at")
@@ -20,6 +22,8 @@ BUSINESS = (
     "kind",
     "share_override",
     "stale_after",
+    "expires",
+    "evict_policy",
     "topic",
     "sources",
     "children",
@@ -48,15 +52,18 @@ class Item:
     title: str
     weight: str
     kind: str
-    share: int
+    share: int  # the one in force
     created_at: datetime
     updated_at: datetime
     status: str = "active"
     summary: str | None = None
     share_override: int | None = None
+    squeezed_from: int | None = None  # its own share, while the planner holds it to less
     reason: str | None = None
     due_at: datetime | None = None
     stale_after: datetime | None = None
+    expires: datetime | str | None = None  # a time, or `on:EVENT`
+    evict_policy: str | None = None  # `hold`; None yields
     choices: tuple[str, ...] = ()
     topic: str | None = None  # what "useful or not" is counted under; else the owner
     sources: tuple[Json, ...] = ()
@@ -75,6 +82,21 @@ class Item:
     @property
     def needs_you(self) -> bool:
         return self.kind == "needs-you"
+
+    @property
+    def own_share(self) -> int:
+        return self.squeezed_from or self.share
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.expires if isinstance(self.expires, datetime) else None
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def expiring(self, now: datetime) -> bool:
+        """About to expire, or expired and not yet withdrawn."""
+        return self.active and self.expired(now + EXPIRING_WITHIN)
 
     @property
     def depth(self) -> int:
@@ -100,6 +122,8 @@ def item_values(fields: Json) -> dict[str, Any]:
     values = dict(fields)
     for name in _TIMES.intersection(values):
         values[name] = values[name] and datetime.fromisoformat(values[name])
+    if (expires := values.get("expires")) and not expires.startswith("on:"):
+        values["expires"] = datetime.fromisoformat(expires)
     for name in _LISTS.intersection(values):
         values[name] = tuple(values[name])
     return values
@@ -131,6 +155,17 @@ class Annotation:
             return False
         saw = item_values({name: self.seen[name] for name in FACE})
         return any(saw[name] != getattr(item, name) for name in FACE)
+
+
+class Observation(NamedTuple):
+    id: str
+    event_seq: int
+    body: Json  # in the contract's shape
+    handled: bool = False
+
+    @property
+    def origin(self) -> tuple[str, str | None]:
+        return self.body["source"]["channel"], self.body["source"]["ref"]
 
 
 @dataclass(frozen=True, slots=True)

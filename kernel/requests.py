@@ -1,32 +1,37 @@
 """Write requests, the record that each becomes, and its receipt."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from fold.kernel import checks
-from fold.kernel.declarations import parse_declarations
+from fold.kernel import checks, fitting
+from fold.kernel.declarations import Declaration, event_name, parse_declarations
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
 from fold.kernel.model import FACE, Item
+from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import State, refuse_merged, require_item
 from fold.kernel.times import Localize
-from fold.kernel.transaction import transact
+from fold.kernel.transaction import draft_of, judge
 
-BATCH_FIELDS = ("batch_id", "declarations", "acknowledges")
+BATCH_FIELDS = ("batch_id", "declarations", "acknowledges", "overflow")
+OVERFLOWS = ("refuse", "fit")
 HOWS = ("tap", "typed", "reaction", "page", "cli")
-_COMMANDS = {"annotation": "annotate", "heard": "hear"}  # every other record type is a commit
+# Every other record type is a commit, unless the record names its command.
+_COMMANDS = {"annotation": "annotate", "heard": "hear", "observation": "observe"}
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    command: str  # commit, annotate or hear
+    command: str  # commit, place, signal, annotate, hear or observe
     batch_id: str
     actor: str
     content: Json  # what a retry must repeat
-    origin: Json = field(default_factory=dict)  # kept with an annotation, never compared
+    origin: Json = field(default_factory=dict)  # kept with an annotation, or the observation
     # A wish of the person's that holds for a time, such as a mute: `kind`, `name`, `until` and
     # more. A later one with the same kind and name takes its place. The kernel only keeps it.
     standing: Json | None = None
+    shorten: Callable[[str, int], str] | None = None  # a placement's way to cut text
 
 
 def commit_request(batch: object, actor: object) -> Request:
@@ -36,9 +41,38 @@ def commit_request(batch: object, actor: object) -> Request:
     raw = checks.fields(checks.plain_json(batch), "batch", BATCH_FIELDS)
     if "batch_id" not in raw:
         raise invalid("batch_id", "is required: any text that is new for each new operation.")
-    content = {name: checks.array(raw.get(name, []), name) for name in BATCH_FIELDS[1:]}
-    name = checks.text(actor, "actor", checks.MAX_NAME)
-    return Request("commit", _batch_id(raw["batch_id"]), name, content)
+    content: Json = {name: checks.array(raw.get(name, []), name) for name in BATCH_FIELDS[1:3]}
+    if checks.one_of(raw.get("overflow", "refuse"), "overflow", OVERFLOWS) == "fit":
+        content["overflow"] = "fit"
+    return Request("commit", _batch_id(raw["batch_id"]), _actor(actor), content)
+
+
+def place_request(
+    batch_id: object,
+    declarations: object,
+    actor: object,
+    acknowledges: object,
+    shorten: Callable[[str, int], str],
+) -> Request:
+    """Loose declarations, or just one. A retry repeats them as given, whatever they became."""
+    listed = [declarations] if isinstance(declarations, dict) else declarations
+    batch = {"batch_id": batch_id, "declarations": listed, "acknowledges": acknowledges}
+    plain = commit_request(batch | {"overflow": "fit"}, actor)
+    return Request("place", plain.batch_id, plain.actor, plain.content, shorten=shorten)
+
+
+def signal_request(batch_id: object, event: object, actor: object) -> Request:
+    content = {"event": event_name(event, "event"), "overflow": "fit"}
+    return Request("signal", _batch_id(batch_id), _actor(actor), content)
+
+
+def observe_request(observation: object, actor: object) -> Request:
+    """A retry need repeat only the id and the content: a mail read twice is observed twice."""
+    from fold.kernel.observations import FIELDS, observation_id
+
+    raw = checks.fields(checks.plain_json(observation), "observation", FIELDS)
+    name = observation_id(raw.get("id"))
+    return Request("observe", f"observation:{name}", _actor(actor), {"id": name}, raw)
 
 
 def annotate_request(
@@ -75,8 +109,13 @@ def hear_request(batch_id: str, meaning: str, *, channel: str, how: str, raw: st
 def decide(state: State, request: Request, now: datetime, localize: Localize) -> Json:
     """The record to append for a request whose batch id is unused. Raises the refusal."""
     body: Json = {}
-    if request.command == "commit":
+    if request.command in ("commit", "place", "signal"):
         kind, body = _commit(state, request, now, localize)
+    elif request.command == "observe":
+        from fold.kernel.observations import parse_observation
+
+        observation = parse_observation(request.origin, now, localize)
+        kind, body = "observation", {"observation": observation}
     elif request.command == "annotate":
         kind, body = "annotation", {"annotation": _annotation(state, request)}
     else:
@@ -88,6 +127,7 @@ def decide(state: State, request: Request, now: datetime, localize: Localize) ->
         "actor": request.actor,
         "now": now.isoformat(),
         "revision": f"r{state.head.revisions + (kind in ('commit', 'acknowledge'))}",
+        **({"command": request.command} if request.command in ("place", "signal") else {}),
         "request": request.content,
         **body,
         **({"standing": request.standing} if request.standing else {}),
@@ -104,14 +144,20 @@ def receipt(record: Json) -> Json:
         shown = ("item", "number", "type", "fields", "share")
         result["changes"] = [{name: change[name] for name in shown} for change in record["changes"]]
         result |= {name: record[name] for name in ("acknowledged", "used", "budget")}
+        result |= {name: record[name] for name in ("fitted", "handled") if name in record}
+    if "observation" in record:
+        result["observation_id"] = record["observation"]["id"]
     return result
 
 
 def repeat(request: Request, record: Json) -> Json:
     """The answer to a request whose batch id `record` already holds."""
-    command = _COMMANDS.get(record["type"], "commit")
+    command = record.get("command") or _COMMANDS.get(record["type"], "commit")
     first = {"command": command, "actor": record["actor"], **record["request"]}
     again = {"command": request.command, "actor": request.actor, **request.content}
+    if command == request.command == "observe":
+        first = {"content": record["observation"]["content"]}
+        again = {"content": request.origin.get("content")}
     differing = [
         name for name in {**first, **again} if _exact(first.get(name)) != _exact(again.get(name))
     ]
@@ -128,9 +174,9 @@ def repeat(request: Request, record: Json) -> Json:
 
 
 def mentioned(record: Json) -> set[str]:
-    """The ids of the items that a record declares, changes or annotates."""
+    """The ids of the items that a record declares, changes, squeezes or annotates."""
     request = record["request"]
-    found = {change["item"] for change in record.get("changes", ())}
+    found = {change["item"] for change in (*record.get("changes", ()), *record.get("fitted", ()))}
     layers = [request.get("declarations", ())]
     while layers:
         for declaration in layers.pop():
@@ -143,6 +189,10 @@ def _batch_id(value: object) -> str:
     return checks.text(value, "batch_id", checks.MAX_NAME)
 
 
+def _actor(value: object) -> str:
+    return checks.text(value, "actor", checks.MAX_NAME)
+
+
 def _exact(value: object) -> str:
     """Python holds true == 1 == 1.0; JSON text does not."""
     return json.dumps(value, sort_keys=True)
@@ -153,19 +203,59 @@ def _face(item: Item) -> Json:
 
 
 def _commit(state: State, request: Request, now: datetime, localize: Localize) -> tuple[str, Json]:
-    declarations = parse_declarations(request.content["declarations"], localize)
-    changes, used = transact(state, declarations, request.actor, now)
-    acknowledged: dict[str, None] = {}
-    for index, entry in enumerate(request.content["acknowledges"]):
-        annotation = state.annotation(checks.text(entry, f"acknowledges[{index}]"))
-        if annotation is None:
-            message = f"No annotation has the id {excerpt(entry)!r}; feedback lists the pending."
-            raise FoldError("unknown_annotation", message, target=excerpt(entry))
-        if not annotation.bound_to:
-            acknowledged[annotation.id] = None
-    kind = "commit" if changes else "acknowledge" if acknowledged else "checked"
-    body = {"changes": changes, "acknowledged": list(acknowledged)}
+    declarations = _declarations(state, request, now, localize)
+    fit = "overflow" in request.content
+    draft = draft_of(state, declarations, request.actor, now)
+    if added := fitting.plan(draft, fit=fit):
+        draft = draft_of(state, [*declarations, *added], request.actor, now)
+    changes, used = judge(draft, fitted=fit)
+    acknowledged, handled = _acknowledged(state, request.content.get("acknowledges", []))
+    if any(declaration.values.get("sources") for declaration in declarations):
+        from fold.kernel.observations import cited
+
+        handled += cited(state, declarations)
+    kind = "commit" if changes else "acknowledge" if acknowledged or handled else "checked"
+    body: Json = {"changes": changes, "acknowledged": acknowledged}
+    if fit or added:
+        body["fitted"] = fitting.account(draft, added)
+    if handled:
+        body["handled"] = list(dict.fromkeys(handled))
     return kind, {**body, "used": used, "budget": state.head.budget}
+
+
+def _declarations(
+    state: State, request: Request, now: datetime, localize: Localize
+) -> list[Declaration]:
+    # Imported here, because a plain commit pays for every module that it loads.
+    if request.shorten:
+        from fold.kernel.loose import resolve
+
+        return resolve(state, request.content["declarations"], now, localize, request.shorten)
+    if request.command == "signal":
+        from fold.kernel.expiry import signal_declarations
+
+        ending = signal_declarations(take_snapshot(state), request.content["event"])
+        return parse_declarations(ending, localize, now)
+    return parse_declarations(request.content["declarations"], localize, now)
+
+
+def _acknowledged(state: State, entries: list[object]) -> tuple[list[str], list[str]]:
+    """The annotations and the observations that are acknowledged for the first time."""
+    annotations: dict[str, None] = {}
+    observations = []
+    for index, entry in enumerate(entries):
+        name = checks.text(entry, f"acknowledges[{index}]")
+        if annotation := state.annotation(name):
+            annotations |= {} if annotation.bound_to else {name: None}
+        elif observation := state.observation(name):
+            observations += [] if observation.handled else [name]
+        else:
+            message = (
+                f"No annotation or observation has the id {excerpt(entry)!r}; "
+                "feedback and observations list the pending."
+            )
+            raise FoldError("unknown_annotation", message, target=excerpt(entry))
+    return list(annotations), observations
 
 
 def _annotation(state: State, request: Request) -> Json:

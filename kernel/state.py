@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Protocol
 
 from fold.kernel.errors import FoldError, Json, excerpt
-from fold.kernel.model import FACE, Annotation, Head, Item, heavier, item_values
+from fold.kernel.model import FACE, Annotation, Head, Item, Observation, heavier, item_values
 
-RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard")
+RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard", "observation")
 _ENVELOPE = ("batch_id", "type", "actor", "now", "revision", "request")
 
 
@@ -34,6 +34,11 @@ class State(Protocol):
 
     def last_heard(self, actor: str) -> datetime | None:
         """The time of the actor's latest record, even one that changed nothing."""
+
+    def observation(self, observation_id: str) -> Observation | None: ...
+
+    def unhandled(self, origin: tuple[str, str] | None = None) -> list[Observation]:
+        """Observations not yet handled, oldest first: all, or those with this channel and ref."""
 
 
 def require_item(state: State, item_id: str) -> Item:
@@ -72,6 +77,7 @@ class Effects:
     head: Head
     items: tuple[Item, ...]
     annotations: tuple[Annotation, ...]
+    observations: tuple[Observation, ...] = ()
 
 
 def apply(state: State, record: Json) -> Effects:
@@ -85,6 +91,7 @@ def apply(state: State, record: Json) -> Effects:
         raise ValueError(f"the record type {record['type']!r} is unknown")
 
     items = tuple(_changed(state, change, seq) for change in record.get("changes", ()))
+    items += tuple(_resized(state, record.get("fitted", ()), {item.id for item in items}))
     roots, roots_created = dict.fromkeys(head.roots), head.roots_created
     for item in items:
         if item.parent is None:
@@ -106,7 +113,7 @@ def apply(state: State, record: Json) -> Effects:
     saved_count = head.annotations_saved + ("annotation" in record)
     revisions = int(record["revision"].removeprefix("r"))
     moved = Head(head.budget, seq, revisions, saved_count, roots_created, tuple(roots))
-    return Effects(moved, items, tuple(annotations))
+    return Effects(moved, items, tuple(annotations), tuple(_observed(state, record)))
 
 
 def annotation_in(record: Json) -> Annotation:
@@ -116,6 +123,24 @@ def annotation_in(record: Json) -> Annotation:
         **record["request"],
         **record["annotation"],
     )
+
+
+def _observed(state: State, record: Json) -> Iterator[Observation]:
+    if body := record.get("observation"):
+        yield Observation(body["id"], record["event_seq"], body)
+    for observation_id in record.get("handled", ()):
+        saved = state.observation(observation_id)
+        if saved is None:
+            raise ValueError(f"it handles {observation_id}, which was never observed")
+        yield saved._replace(handled=True)
+
+
+def _resized(state: State, fitted: list[Json], changed: set[str]) -> Iterator[Item]:
+    """The items whose share alone moved. That is no change: no time or version moves with it."""
+    for entry in fitted:
+        if entry["item"] not in changed:
+            item = require_item(state, entry["item"])
+            yield replace(item, share=entry["share"], squeezed_from=entry["squeezed_from"])
 
 
 def _changed(state: State, change: Json, seq: int) -> Item:

@@ -18,13 +18,12 @@ _LOGGED = tuple(name for name in ITEM_FIELDS if name not in ("id", "version"))
 _SHARES_SHOWN = 100  # a refusal ends up in a prompt
 
 
-def transact(
-    state: State, declarations: list[Declaration], actor: str, now: datetime
-) -> tuple[list[Json], int]:
-    """The changes, and the root layer's used share after them. Raises the refusal."""
+def draft_of(state: State, batch: list[Declaration], actor: str, now: datetime) -> "Draft":
+    """The batch applied, and judged by every rule but the budget. Raises the refusal."""
+    declarations = [declaration for declaration in batch if declaration.verb != "squeeze"]
     _refuse_second_writes(declarations)
-    draft = _Draft(state, actor, now)
-    for declaration in declarations:
+    draft = Draft(state, actor, now)
+    for declaration in _parents_first(declarations):
         draft.declare(declaration)
     for declaration in declarations:
         if declaration.verb == "withdraw":
@@ -35,16 +34,25 @@ def transact(
     for item in draft.written.values():
         if item.active and item.children:
             _check_parent(item)
+    for declaration in batch:
+        if declaration.verb == "squeeze" and draft.get(declaration.id).active:
+            draft.squeeze(declaration.id, declaration.values["share"])
+    return draft
+
+
+def judge(draft: "Draft", *, fitted: bool) -> tuple[list[Json], int]:
+    """The changes, and the root layer's used share after them. Raises the refusal."""
     parents = dict.fromkeys(item.parent for item in draft.written.values() if item.parent)
     for parent in parents:
-        _check_budget(draft, parent, draft.get(parent).children)
-    return draft.changes(), _check_budget(draft, None, draft.layer(None))
+        _check_budget(draft, parent, draft.get(parent).children, fitted)
+    return draft.changes(), _check_budget(draft, None, draft.layer(None), fitted)
 
 
-class _Draft:
+class Draft:
     def __init__(self, state: State, actor: str, now: datetime) -> None:
         self.state, self.actor, self.now = state, actor, now
-        self.roots_created = state.head.roots_created
+        self.budget, self.roots_created = state.head.budget, state.head.roots_created
+        self.declared: set[str] = set()
         self.written: dict[str, Item] = {}
         # Ordered sets, by parent: until it is judged, a layer may hold thousands.
         self._layers: dict[str | None, dict[str, None]] = {}
@@ -65,11 +73,26 @@ class _Draft:
             if parent and (item := self.get(parent)).children != tuple(layer):
                 self.written[parent] = replace(item, children=tuple(layer))
 
+    def changed_layers(self) -> dict[str | None, list[Item]]:
+        """By parent, the items of each layer that have a business change."""
+        layers: dict[str | None, list[Item]] = {}
+        for item in self.written.values():
+            if _business(self.state.item(item.id), item):
+                layers.setdefault(item.parent, []).append(item)
+        return layers
+
     def declare(self, declaration: Declaration) -> None:
+        self.declared.add(declaration.id)
         before = self.state.item(declaration.id)
         if before:
             refuse_merged(self.state, before)
-        if declaration.verb in ("new", "merges"):
+        if before and declaration.verb == "detail-of":
+            message = (
+                f"{before.id!r} exists, and detail-of only adds a new item: none ever moves. "
+                f"Change it with relation 'supersedes:{before.id}', or pick another id."
+            )
+            raise FoldError("unsupported_move", message, target=before.id, parent=before.parent)
+        if declaration.verb in ("new", "detail-of", "merges"):
             if before:
                 message = (
                     f"The id {before.id!r} is taken by an item that is {before.status}; "
@@ -85,7 +108,14 @@ class _Draft:
         if declaration.verb == "withdraw":
             self._put(replace(item, status="withdrawn", reason=declaration.values["reason"]))
         else:
-            self._put(self._sized(replace(item, status="active", **declaration.values)))
+            patched = replace(item, status="active", **declaration.values)
+            # A write ends a squeeze, but saying the same again is only a check.
+            self._put(self._sized(patched) if _business(before, patched) else patched)
+
+    def squeeze(self, item_id: str, share: int) -> None:
+        item = self.get(item_id)
+        own = item.own_share if share < item.own_share else None
+        self.written[item_id] = replace(item, share=min(share, item.own_share), squeezed_from=own)
 
     def withdraw_descendants(self, item_id: str) -> None:
         item = self.get(item_id)
@@ -128,16 +158,17 @@ class _Draft:
             self.roots_created += 1
             return str(self.roots_created)
         parent = self.get(parent_id)
+        refuse_merged(self.state, self.state.item(parent_id) or parent)
         self.written[parent_id] = replace(parent, children_created=parent.children_created + 1)
         return f"{parent.number}.{parent.children_created + 1}"
 
     def _sized(self, item: Item) -> Item:
-        share = item.share_override or share_of(item.weight, self.state.head.budget)
-        return replace(item, share=share)
+        share = item.share_override or share_of(item.weight, self.budget)
+        return replace(item, share=share, squeezed_from=None)
 
     def _put(self, item: Item) -> None:
         """Write an item, and keep its layer's list of active items in step."""
-        self.written[item.id] = item
+        self.written[item.id] = item if item.active else self._sized(item)
         if item.active:
             self.layer(item.parent)[item.id] = None
         else:
@@ -145,7 +176,7 @@ class _Draft:
 
     def _change(self, item: Item) -> Json | None:
         before = self.state.item(item.id)
-        fields = [name for name in BUSINESS if _differs(before, item, name)]
+        fields = _business(before, item)
         if not fields:
             return None
         after = replace(item, updated_at=self.now)
@@ -169,11 +200,33 @@ def change_type(before: Item | None, after: Item) -> str:
     return "restored" if after.active else after.status
 
 
+def _business(before: Item | None, after: Item) -> list[str]:
+    return [name for name in BUSINESS if _differs(before, after, name)]
+
+
 def _differs(before: Item | None, after: Item, name: str) -> bool:
     value = getattr(after, name)
     if before is None:
         return name == "parent" or value not in (None, (), 0)
     return bool(getattr(before, name) != value)
+
+
+def _parents_first(declarations: list[Declaration]) -> list[Declaration]:
+    """A detail may stand before the declaration that creates its parent."""
+    coming = {d.id for d in declarations if d.verb in ("new", "detail-of", "merges")}
+    waiting: dict[str | None, list[Declaration]] = {}
+    ordered = []
+    for declaration in declarations:
+        if declaration.within in coming:
+            waiting.setdefault(declaration.within, []).append(declaration)
+            continue
+        ready = [declaration]
+        while ready:
+            ordered.append(ready.pop())
+            coming.discard(ordered[-1].id)
+            ready += reversed(waiting.pop(ordered[-1].id, ()))
+    # What still waits is its own ancestor, and is refused for want of a parent.
+    return [*ordered, *(declaration for rest in waiting.values() for declaration in rest)]
 
 
 def _refuse_second_writes(declarations: list[Declaration]) -> None:
@@ -243,7 +296,7 @@ def _merge_parts(state: State, declaration: Declaration) -> list[Item]:
     return parts
 
 
-def _check_place(draft: _Draft, declaration: Declaration) -> None:
+def _check_place(draft: Draft, declaration: Declaration) -> None:
     if declaration.verb == "withdraw":
         return
     item = draft.get(declaration.id)
@@ -256,7 +309,9 @@ def _check_place(draft: _Draft, declaration: Declaration) -> None:
     if declaration.children is None:
         return
     listed = set(declaration.children)
-    omitted = [child for child in item.children if child not in listed]
+    omitted = [
+        child for child in item.children if child not in listed and not _is_new(draft, child)
+    ]
     if omitted:
         raise FoldError(
             "explicit_withdraw_required",
@@ -269,7 +324,12 @@ def _check_place(draft: _Draft, declaration: Declaration) -> None:
         )
 
 
-def _subtrees(draft: _Draft, tops: Iterable[str]) -> list[str]:
+def _is_new(draft: Draft, item_id: str) -> bool:
+    """A detail that this batch adds need not be listed among its parent's children as well."""
+    return draft.state.item(item_id) is None and not draft.get(item_id).merged_from
+
+
+def _subtrees(draft: Draft, tops: Iterable[str]) -> list[str]:
     return [i for top in tops for i in (top, *_subtrees(draft, draft.get(top).children))]
 
 
@@ -279,15 +339,20 @@ def _check_parent(item: Item) -> None:
         raise FoldError("summary_required", message, target=item.id)
 
 
-def _check_budget(draft: _Draft, parent: str | None, layer: Iterable[str]) -> int:
+def _check_budget(draft: Draft, parent: str | None, layer: Iterable[str], fitted: bool) -> int:
     shares = {item_id: draft.get(item_id).share for item_id in layer}
-    used, budget = sum(shares.values()), draft.state.head.budget
+    used, budget = sum(shares.values()), draft.budget
     if used > budget:
         name = f"layer under {parent!r}" if parent else "root layer"
+        cure = (
+            "by merging or withdrawing: every share is down to 1, and nothing else yields."
+            if fitted
+            else "by lowering a weight, merging or withdrawing, in the same batch, or let Fold "
+            'make room with "overflow": "fit".'
+        )
         raise FoldError(
             "budget_exceeded",
-            f"The {name} would use {used} of {budget}; free {used - budget} by lowering a "
-            "weight, merging or withdrawing, in the same batch.",
+            f"The {name} would use {used} of {budget}; free {used - budget} {cure}",
             target=parent or "root",
             used=used,
             budget=budget,

@@ -11,7 +11,7 @@ from fold.kernel.times import span, until
 _STORED = (
     *("id", "number", "title", "summary", "weight", "kind", "status", "owner", "share_override"),
     *("share", "reason", "choices", "created_at", "updated_at", "due_at", "stale_after", "sources"),
-    "topic",
+    *("topic", "expires", "squeezed_from"),
 )
 
 
@@ -32,11 +32,14 @@ def item_view(snapshot: Snapshot, item: Item, now: datetime) -> Json:
     """One item as the state view has it, less its rank and its children."""
     return {
         **item.to_json(_STORED),
+        "evict_policy": item.evict_policy or "yield",
         "annotations": [note.id for note in snapshot.notes_on(item)],
         "age": span(now - item.created_at),
         "since_update": span(now - item.updated_at),
         "until_due": until(item.due_at, now, past="overdue by"),
         "until_stale": until(item.stale_after, now, past="stale for"),
+        "until_expires": until(item.expires_at, now, past="expired for"),
+        "expiring": item.expiring(now),
         # Nothing records a person's looks, and null says "not collected", not "never".
         "last_seen_at": None,
         "since_seen": None,
@@ -54,6 +57,10 @@ def feedback_view(state: State, *, actor: str | None = None, item: str | None = 
         if actor is None or holder is None or holder.owner == actor:
             found.append(annotation_view(note, holder))
     return {"annotations": found}
+
+
+def observations_view(state: State) -> Json:
+    return {"observations": [seen.body for seen in state.unhandled()]}
 
 
 def annotation_view(note: Annotation, holder: Item | None) -> Json:

@@ -2,22 +2,29 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from fold.gateway.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal, log_warning, position
 from fold.kernel.errors import FoldError, Json, invalid
-from fold.kernel.requests import Request, annotate_request, commit_request
+from fold.kernel.requests import (
+    Request,
+    annotate_request,
+    commit_request,
+    observe_request,
+    place_request,
+    signal_request,
+)
 from fold.kernel.snapshot import take_snapshot
-from fold.kernel.views import feedback_view, state_view
+from fold.kernel.views import feedback_view, observations_view, state_view
 
 _LOOK_EVERY = 0.05  # seconds, while waiting for feedback
 
 
-def new_batch_id() -> str:
-    return f"note-{os.urandom(8).hex()}"
+def new_batch_id(kind: str = "note") -> str:
+    return f"{kind}-{os.urandom(8).hex()}"
 
 
 class FoldStore:
@@ -45,6 +52,71 @@ class FoldStore:
         plain = dict(batch) if isinstance(batch, Mapping) else batch
         return self._write(lambda: commit_request(plain, actor), now)
 
+    def place(
+        self,
+        declarations: Mapping[str, object] | Sequence[Mapping[str, object]],
+        actor: str = "agent",
+        now: datetime | str | None = None,
+        batch_id: str | None = None,
+        acknowledges: Sequence[str] = (),
+    ) -> Json:
+        """Create, update or restore items, making room for them. Only `id` is required."""
+        name = new_batch_id("place") if batch_id is None else batch_id
+        plain = dict(declarations) if isinstance(declarations, Mapping) else declarations
+        return self._write(lambda: place_request(name, plain, actor, acknowledges, _shorten), now)
+
+    def done(
+        self,
+        id: str,
+        summary: str | None = None,
+        actor: str = "agent",
+        now: datetime | str | None = None,
+        batch_id: str | None = None,
+        **fields: object,
+    ) -> Json:
+        """Mark an item (by id or number) done, and drop its choices. `fields` are placed too."""
+        item = self._id_of(id)
+        given = fields if summary is None else {"summary": summary, **fields}
+        finished = {"id": item, "relation": f"supersedes:{item}", "kind": "done", "choices": None}
+        return self.place({**given, **finished}, actor, now, batch_id)
+
+    def withdraw(
+        self,
+        id: str,
+        reason: str | None = None,
+        actor: str = "agent",
+        now: datetime | str | None = None,
+        batch_id: str | None = None,
+    ) -> Json:
+        """Take an item (by id or number) and its descendants off show."""
+        declaration = {"id": self._id_of(id), "relation": "withdraw", "reason": reason}
+        return self.place(declaration, actor, now, batch_id)
+
+    def signal(
+        self,
+        event: str,
+        actor: str = "agent",
+        now: datetime | str | None = None,
+        batch_id: str | None = None,
+    ) -> Json:
+        """Withdraw every item that expires `on:` this event."""
+        name = new_batch_id("signal") if batch_id is None else batch_id
+        return self._write(lambda: signal_request(name, event, actor), now)
+
+    def observe(
+        self,
+        observation: Mapping[str, object],
+        actor: str = "agent",
+        now: datetime | str | None = None,
+    ) -> Json:
+        """Store what a source said, once for each id."""
+        plain = dict(observation) if isinstance(observation, Mapping) else observation
+        return self._write(lambda: observe_request(plain, actor), now)
+
+    def observations(self) -> Json:
+        """Those that no declaration has cited and no batch has acknowledged, oldest first."""
+        return self._journal.read(lambda index: observations_view(index.now))
+
     def annotate(
         self,
         item: str | None,
@@ -54,9 +126,8 @@ class FoldStore:
     ) -> Json:
         """Save the person's words on an item (by id or number) as it now reads, or on no item."""
         name = new_batch_id() if batch_id is None else batch_id
-        # An item that is not found goes on by its name, so that the kernel is the one to refuse.
-        found = self._journal.read(lambda i: i.now.named(item)) if isinstance(item, str) else None
-        return self._write(lambda: annotate_request(name, found.id if found else item, text), now)
+        item_id = item and self._id_of(item)
+        return self._write(lambda: annotate_request(name, item_id, text), now)
 
     def append(
         self, text: str, batch_id: str | None = None, now: datetime | str | None = None
@@ -105,12 +176,28 @@ class FoldStore:
 
         return {"records": self._journal.read(find)}
 
+    def _id_of(self, name: str) -> str:
+        """An item that is not found goes on by its name, for the kernel to refuse."""
+        found = self._journal.read(lambda i: i.now.named(name)) if isinstance(name, str) else None
+        return found.id if found else name
+
     def _write(self, build: Callable[[], Request], now: datetime | str | None) -> Json:
         try:
             request, moment = build(), self._home.moment(now)
         except FoldError as error:
             return error.refusal()
         return self._journal.write(request, moment)
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    if text.isascii():  # each character is a grapheme, and finding that out is a slow import
+        return text[: limit - 1].rstrip() + "…"
+    from fold.renderers.cutting import shorten
+
+    # Where the first `limit` code points end does not depend on anything far beyond them.
+    return shorten(text[: 2 * limit], lambda start: len(start) <= limit)
 
 
 def _check_names(**names: object) -> None:

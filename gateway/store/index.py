@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 from fold.gateway.store.log import Log
 from fold.kernel.errors import FoldError, Json
-from fold.kernel.model import Annotation, Head, Item, item_values
+from fold.kernel.model import Annotation, Head, Item, Observation, item_values
 from fold.kernel.requests import mentioned
 from fold.kernel.state import annotation_in, apply, require_item
 
 T = TypeVar("T")
 
-_LAYOUT = 2  # an index of any other layout is rebuilt
+_LAYOUT = 3  # an index of any other layout is rebuilt
 _SCHEMA = (
     """CREATE TABLE records (
         seq INTEGER PRIMARY KEY, batch_id TEXT UNIQUE, start INTEGER, stop INTEGER, crc INTEGER,
@@ -33,9 +33,14 @@ _SCHEMA = (
         actor TEXT, seq INTEGER, at TEXT, PRIMARY KEY (actor, seq)) WITHOUT ROWID""",
     "CREATE TABLE standing (kind TEXT, name TEXT, until REAL, body TEXT, UNIQUE (kind, name))",
     "CREATE INDEX standing_by_end ON standing (until)",
+    """CREATE TABLE observations (
+        seq INTEGER PRIMARY KEY, id TEXT UNIQUE, channel TEXT, ref TEXT, body TEXT,
+        handled_seq INTEGER)""",
+    "CREATE INDEX observations_by_ref ON observations (ref, handled_seq)",
+    "CREATE INDEX observations_by_handling ON observations (handled_seq)",
     f"PRAGMA user_version = {_LAYOUT}",
 )
-_NEVER = 1 << 62  # the bound_seq of a pending annotation
+_NEVER = 1 << 62  # the bound_seq of a pending annotation, and the handled_seq of an observation
 
 
 class StaleIndexError(sqlite3.DatabaseError):
@@ -85,6 +90,26 @@ class Position:
         query = "SELECT at FROM activity WHERE actor = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
         row = self._db.execute(query, (actor, self.head.event_seq)).fetchone()
         return datetime.fromisoformat(row[0]) if row else None
+
+    def observation(self, observation_id: str) -> Observation | None:
+        return next(iter(self._observations("id = ?", observation_id)), None)
+
+    def unhandled(self, origin: tuple[str, str] | None = None) -> list[Observation]:
+        condition = "channel = ? AND ref = ? AND " if origin else ""
+        values = (*(origin or ()), self.head.event_seq)
+        return self._observations(f"{condition}handled_seq > ?", *values)
+
+    def _observations(self, condition: str, *values: object) -> list[Observation]:
+        last = self.head.event_seq
+        rows = self._db.execute(
+            "SELECT id, seq, body, handled_seq FROM observations "
+            f"WHERE {condition} AND +seq <= ? ORDER BY +seq",
+            (*values, last),
+        )
+        return [
+            Observation(name, seq, _decode(body, dict), handled <= last)
+            for name, seq, body, handled in rows
+        ]
 
     def _annotations(self, condition: str, value: object) -> list[Annotation]:
         seq = self.head.event_seq
@@ -218,6 +243,12 @@ class Index:
             else:
                 row = (seq, note.id, note.item, json.dumps(record), _NEVER)
                 run("INSERT INTO annotations VALUES (?, ?, ?, ?, ?, NULL)", row)
+        for seen in effects.observations:
+            if seen.handled:
+                run("UPDATE observations SET handled_seq = ? WHERE id = ?", (seq, seen.id))
+            else:
+                kept = (seq, seen.id, *seen.origin, json.dumps(seen.body), _NEVER)
+                run("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?)", kept)
         self._db.executemany("INSERT INTO mentions VALUES (?, ?)", ((i, seq) for i in about))
         state.head = effects.head
         if len(state.known) > 10_000:  # a rebuild's memory stays flat

@@ -51,20 +51,16 @@ class Journal:
             if isinstance(outcome, FoldError) and not self._begun():
                 return outcome.refusal()
 
-        def append(log: Log, index: Index) -> Json:
-            if earlier := index.recorded(request.batch_id):
-                return repeat(request, earlier)
-            record = self._decide(index.now, request, now)
-            if isinstance(record, FoldError):
-                return record.refusal()
-            start, stop = log.append(record)
-            nudge(self.home)
-            # The record is safe. An index that misses it catches up, or is rebuilt, when read.
-            with suppress(sqlite3.Error):
-                index.add(record, start, stop)
-            return receipt(record)
+        return self._writing(DEFAULT_BUDGET, lambda log, i: self._append(log, i, request, now))
 
-        return self._writing(DEFAULT_BUDGET, append)
+    def write_if(self, build: Callable[[Index], Request | None], now: datetime) -> Json | None:
+        """Write the request that `build` makes under the lock, if it makes one."""
+
+        def work(log: Log, index: Index) -> Json | None:
+            request = build(index)
+            return self._append(log, index, request, now) if request else None
+
+        return self._writing(DEFAULT_BUDGET, work)
 
     def begin(self, budget: int | None = None) -> str:
         """Create the log if there is none, and return its id. A log keeps its budget for life."""
@@ -107,6 +103,19 @@ class Journal:
         except OSError as error:
             raise self.home.unusable(error) from None
         return True
+
+    def _append(self, log: Log, index: Index, request: Request, now: datetime) -> Json:
+        if earlier := index.recorded(request.batch_id):
+            return repeat(request, earlier)
+        record = self._decide(index.now, request, now)
+        if isinstance(record, FoldError):
+            return record.refusal()
+        start, stop = log.append(record)
+        nudge(self.home)
+        # The record is safe. An index that misses it catches up, or is rebuilt, when read.
+        with suppress(sqlite3.Error):
+            index.add(record, start, stop)
+        return receipt(record)
 
     def _decide(self, state: State, request: Request, now: datetime) -> Json | FoldError:
         try:

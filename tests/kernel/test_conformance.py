@@ -10,7 +10,14 @@ import pytest
 from fold import FoldError
 from fold.gateway.store.journal import Journal
 from fold.kernel.declarations import FIELDS
-from fold.kernel.requests import annotate_request, hear_request
+from fold.kernel.expiry import expiry_declarations
+from fold.kernel.requests import (
+    annotate_request,
+    hear_request,
+    observe_request,
+    place_request,
+    signal_request,
+)
 from fold.kernel.state import RECORD_TYPES
 from tests.support.homes import FIXTURES, ROOT
 from tests.support.memory import MemoryStore
@@ -25,13 +32,13 @@ CASES = [case for file in FILES.values() for case in file["cases"]]
 
 
 class OnDisk:
-    """`FoldStore`, with the two calls that only the gateway makes."""
+    """`FoldStore`, with the calls that only the gateway makes."""
 
     def __init__(self, person, budget):
         person.home.folder()
         person.home.config.write_text('timezone = "Africa/Lagos"\n')  # UTC+01:00 all year
         self._store, self._journal = person.store, Journal(person.home)
-        self.write = self._journal.write
+        self.write, self.snapshot = self._journal.write, self._journal.snapshot
         if budget != 64:
             self._journal.begin(budget)
 
@@ -42,10 +49,15 @@ class OnDisk:
         return self._journal.read(lambda index: index.at(seq).item(item))
 
 
+def cut(text, limit):
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
 def perform(store, step, now):
+    actor = step.get("actor", "agent")
     match step:
         case {"commit": batch}:
-            return store.commit(batch, step.get("actor", "agent"), now)
+            return store.commit(batch, actor, now)
         case {"annotate": {"seen_at": seq, **reply}}:
             seen = store.item_at(seq, reply["item"])
             return store.write(annotate_request(**reply, seen=seen), now)
@@ -53,6 +65,16 @@ def perform(store, step, now):
             return store.annotate(**request, now=now)
         case {"hear": request}:
             return store.write(hear_request(**request), now)
+        case {"place": {"batch_id": name, "declarations": loose}}:
+            return store.write(place_request(name, loose, actor, [], cut), now)
+        case {"signal": request}:
+            return store.write(signal_request(**request, actor=actor), now)
+        case {"observe": observation}:
+            return store.write(observe_request(observation, actor), now)
+        case {"observations": _}:
+            return store.observations()
+        case {"expired": _}:
+            return {"declarations": expiry_declarations(store.snapshot(), now)}
         case {"state": query}:
             return store.state(now, **query)
         case {"feedback": query}:
@@ -99,8 +121,7 @@ def test_the_cases_cover_every_error_code_field_and_record_type():
         ("fold-conformance", 1)
     }
     steps = [step for case in CASES for step in case["steps"]]
-    rules = ("errors", "checks", "declarations", "requests", "state", "transaction")
-    source = "".join((ROOT / "kernel" / f"{name}.py").read_text("utf-8") for name in rules)
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "kernel").glob("*.py"))
     raised = set(re.findall(r'FoldError\(\s*"(\w+)"', source))
     assert {s["expect"]["error"]["code"] for s in steps if "error" in s["expect"]} == raised
     assert {step["expect"].get("type") for step in steps} >= set(RECORD_TYPES)

@@ -15,7 +15,7 @@ from fold.kernel.requests import (
 )
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import require_item
-from fold.kernel.views import feedback_view, state_view
+from fold.kernel.views import feedback_view, observations_view, state_view
 
 
 class MemoryStore:
@@ -50,6 +50,12 @@ class MemoryStore:
 
     def state(self, now, at=None):
         return state_view(take_snapshot(self.now if at is None else self.replay(at)), now)
+
+    def snapshot(self):
+        return take_snapshot(self.now)
+
+    def observations(self):
+        return observations_view(self.now)
 
     def feedback(self, **query):
         return feedback_view(self.now, **query)

@@ -139,7 +139,7 @@ def test_the_work_on_a_batch_grows_in_step_with_its_size(shape, monkeypatch):
             touches[-1] += 1
             return str.__hash__(self)
 
-    monkeypatch.setattr("fold.kernel.declarations._id", lambda value, _: Counted(value))
+    monkeypatch.setattr("fold.kernel.declarations.item_id", lambda value, _: Counted(value))
     for count in (512, 2048):
         touches.append(0)
         answer = MemoryStore().commit(batch(*SHAPES[shape](count)), "agent", START)

@@ -21,9 +21,24 @@ def stored(person):
     return list(map(json.loads, person.home.log.read_bytes().splitlines()))
 
 
-def test_the_format_that_this_release_writes_has_a_fixture_with_every_record_type(person):
-    shutil.copytree(FIXTURES / "formats" / f"v{VERSION}", person.path)
-    assert {record["type"] for record in stored(person)[1:]} == set(RECORD_TYPES)
+def test_the_format_that_this_release_writes_has_a_fixture_with_every_record_type():
+    logs = [path.read_bytes() for path in FIXTURES.glob(f"formats/v{VERSION}*/events.jsonl")]
+    records = [json.loads(line) for log in logs for line in log.splitlines()[1:]]
+    assert {record["type"] for record in records} == set(RECORD_TYPES)
+
+
+def test_v1_gives_its_squeezes_expiries_and_observations(person):
+    shutil.copytree(FIXTURES / "formats" / "v1-placed", person.path)
+    items = person.store.state(START)["root"]["items"]
+    assert [(i["id"], i["share"], i["squeezed_from"], i["expires"]) for i in items] == [
+        ("boiler", 24, None, None),
+        ("visa", 24, None, "2026-10-09T14:30:00+08:00"),
+        ("trip", 12, None, None),
+        ("backup", 4, 6, "on:restored"),
+    ]
+    assert [seen["id"] for seen in person.store.observations()["observations"]] == ["obs-2"]
+    again = person.store.signal("landed", batch_id="landed")
+    assert again["batch_status"] == "already_committed" and person.warnings == []
 
 
 def test_v1_gives_its_state(v1):

@@ -1,0 +1,35 @@
+"""Withdrawing what has expired. A pass does this first, and asks when to look again."""
+
+from datetime import datetime
+
+from fold.gateway.store.index import Index
+from fold.gateway.store.journal import Journal
+from fold.kernel.errors import FoldError
+from fold.kernel.expiry import expiry_declarations, next_expiry
+from fold.kernel.requests import Request
+from fold.kernel.snapshot import Snapshot, take_snapshot
+
+__all__ = ["next_expiry", "sweep"]
+
+ACTOR = "fold"
+
+
+def sweep(journal: Journal, snapshot: Snapshot, now: datetime) -> bool:
+    """Whether the log has moved past `snapshot`, by this sweep or by one that came first."""
+    if not any(item.active and item.expired(now) for item in snapshot.items.values()):
+        return False
+
+    def batch(index: Index) -> Request | None:
+        # Decided again under the lock: an agent may have put the time off since the snapshot.
+        declarations = expiry_declarations(take_snapshot(index.now), now)
+        batch_id = f"expiry-{index.now.head.event_seq + 1}"
+        while index.recorded(batch_id):
+            batch_id += "+"
+        # It fits, because a parent that drops a tier loses its squeeze, as with any write.
+        content = {"declarations": declarations, "acknowledges": [], "overflow": "fit"}
+        return Request("commit", batch_id, ACTOR, content) if declarations else None
+
+    result = journal.write_if(batch, now)
+    if result and not result["accepted"]:
+        raise FoldError(**result["error"])
+    return True

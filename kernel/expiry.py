@@ -1,0 +1,44 @@
+"""What has run out, as the ordinary declarations that take it off show."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from fold.kernel.errors import Json
+from fold.kernel.model import WEIGHTS, Item
+from fold.kernel.reasons import reason
+from fold.kernel.snapshot import Snapshot
+
+
+def expiry_declarations(snapshot: Snapshot, now: datetime) -> list[Json]:
+    """Empty if nothing has expired by `now`."""
+    return list(_ending(snapshot, None, lambda item: item.expired(now), reason("expired")))
+
+
+def signal_declarations(snapshot: Snapshot, event: str) -> list[Json]:
+    why = reason("signalled", event)
+    return list(_ending(snapshot, None, lambda item: item.expires == f"on:{event}", why))
+
+
+def next_expiry(snapshot: Snapshot, now: datetime) -> datetime | None:
+    """The first time after `now` at which an item on show expires."""
+    times = (item.expires_at for item in snapshot.items.values() if item.active)
+    return min((time for time in times if time and time > now), default=None)
+
+
+def _ending(
+    snapshot: Snapshot, parent: Item | None, ends: Callable[[Item], bool], why: str
+) -> Iterator[Json]:
+    layer = snapshot.layer(parent)
+    for item in layer:
+        if ends(item):
+            yield {"id": item.id, "relation": "withdraw", "reason": why}
+        elif item.children:
+            yield from _ending(snapshot, item, ends, why)
+    if parent and parent.weight != WEIGHTS[-1] and all(map(ends, layer)):
+        yield {
+            "id": parent.id,
+            "relation": f"supersedes:{parent.id}",
+            "weight": WEIGHTS[WEIGHTS.index(parent.weight) + 1],
+            "kind": parent.kind,
+            "reason": reason("children_expired"),
+        }
