@@ -34,6 +34,7 @@ def account(draft: Draft, added: list[Declaration]) -> list[Json]:
     entries = []
     for declaration in added:
         item, before = draft.get(declaration.id), draft.state.item(declaration.id)
+        why = declaration.values["reason"]
         if declaration.verb == "withdraw":
             action = "expired" if item.expired(draft.now) else "evicted"
         elif not item.active:
@@ -41,7 +42,7 @@ def account(draft: Draft, added: list[Declaration]) -> list[Json]:
         elif before and (before.share, before.squeezed_from) == (item.share, item.squeezed_from):
             continue  # written again, and squeezed just as it was
         else:
-            action = "squeezed" if item.squeezed_from else "released"
+            action = "released" if why == reason("released") else "squeezed"
         entries.append(
             {
                 "item": item.id,
@@ -50,7 +51,7 @@ def account(draft: Draft, added: list[Declaration]) -> list[Json]:
                 "action": action,
                 "share": item.share if item.active else 0,
                 "squeezed_from": item.squeezed_from,
-                "reason": declaration.values["reason"],
+                "reason": why,
             }
         )
     return entries

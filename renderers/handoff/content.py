@@ -15,7 +15,7 @@ VERSION = 1
 _ITEM = (
     *("id", "number", "title", "summary", "kind", "weight", "share", "share_override", "rank"),
     *("owner", "choices", "age", "since_update", "due_at", "until_due", "until_stale"),
-    *("reason", "sources"),
+    *("expires", "until_expires", "expiring", "evict_policy", "squeezed_from", "reason", "sources"),
 )
 _ANNOTATION = (
     *("id", "item", "text", "via", "stale", "saved_at"),
@@ -113,6 +113,7 @@ class Content:
 
     def _entry(self, item: Item) -> Json:
         view = item_view(self._snapshot, item, self._request.now)
+        view |= {"evict_policy": item.evict_policy, "expiring": view["expiring"] or None}
         if not item.active:
             off_show = {"status": item.status, "merged_into": item.merged_into}
             return _given(view | {"share": 0}, _ITEM) | _given(off_show, tuple(off_show))

@@ -107,6 +107,7 @@ def test_it_says_what_the_state_and_feedback_say(person):
         for ours, theirs in zip(items, layer["items"], strict=True):
             if below := theirs.pop("children"):
                 compare(ours.pop("children"), ours.pop("used"), below)
+            assert theirs.pop("evict_policy") == "yield"
             unsaid = {"status", "created_at", "updated_at", "stale_after", "annotations"}
             assert ours == {k: v for k, v in theirs.items() if v and k not in unsaid}
 
