@@ -42,13 +42,15 @@ class FileChannel:
     def _write(self, message: Message, key: str, action: str) -> Sent | Failed:
         title = self.marks(Span(message.title, strong=True))
         text = message.exact or f"{title}\n{message.text}".strip("\n")
+        # A file that only repeats the exact form is written once, under this path's name.
+        side = None if message.file and message.file.data == f"{text}\n".encode() else message.file
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            if message.file:
-                _replace(self._path.with_name(Path(message.file.name).name), message.file.data)
+            if side:
+                _replace(self._path.with_name(Path(side.name).name), side.data)
             if self._path.suffix == ".jsonl":
                 self._append(json.dumps(message.to_json(action, key), ensure_ascii=False) + "\n")
-            elif message.file and message.file.name == self._path.name:
+            elif side and side.name == self._path.name:
                 pass  # the file itself is what this path was meant for
             elif message.exact or message.current:
                 _replace(self._path, f"{text}\n".encode())

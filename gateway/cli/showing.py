@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from fold.gateway.cli.output import warn
@@ -17,6 +18,8 @@ from fold.kernel.document import File, Marks, ansi, markdown, plain, write
 from fold.kernel.errors import FoldError, invalid
 from fold.renderers.api import Artifact
 
+_AUDIO = {".mp3": "audio/mpeg", ".ogg": "audio/ogg", ".oga": "audio/ogg", ".opus": "audio/ogg"}
+
 
 def run_render(home: Home, args: Namespace) -> int:
     if args.name == "overview" and (args.out is None or _is_folder(Path(args.out))):
@@ -25,7 +28,18 @@ def run_render(home: Home, args: Namespace) -> int:
         return render_overview(home, args)
     now = home.moment(args.now)
     order = Order(args.name, now, args.lang, args.budget, args.item, args.diff_from)
-    artifact = render(home, order).artifact
+    audio = _AUDIO.get(Path(args.out or "").suffix.lower())
+    artifact = render(home, replace(order, accepts=(audio,) if audio else ())).artifact
+    if artifact.failure:  # the words are still worth having; an old file stays as it was
+        print(as_text(artifact, markdown))
+        warn(artifact.failure.message)
+        return 1
+    if audio:
+        if not any(file.media_type == audio for file in artifact.files):
+            raise invalid("--out", f"names an audio file, and {args.name} makes no sound.")
+        name = Path(artifact.files[0].name).with_suffix(".txt").name
+        script = File(name, "text/plain", f"{as_text(artifact, plain)}\n".encode())
+        artifact = replace(artifact, files=(*artifact.files, script))
     if args.out is None:
         print(as_text(artifact, markdown))
     else:

@@ -27,13 +27,14 @@ def delivery_json(entry: Delivery) -> Json:
     }
 
 
-def delivery_line(entry: Delivery) -> str:
+def delivery_line(entry: Delivery, *, status: bool = True) -> str:
     items = ", ".join(entry.items[:_LISTED])
     items += f" +{len(entry.items) - _LISTED}" if len(entry.items) > _LISTED else ""
     what = f"{entry.action} {entry.send}" + (f" ({items})" if items else "")
     why = f"{REASONS.get(entry.code, entry.code)}. {entry.detail}".strip()
-    return inert(f"{entry.channel}: {entry.status:<8} {what}: {why}")
+    outcome = f"{entry.status:<8} " if status else ""
+    return inert(f"{entry.channel}: {outcome}{what}: {why}")
 
 
-def dated_line(entry: Delivery, zone: tzinfo) -> str:
-    return f"{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S} {delivery_line(entry)}"
+def dated_line(entry: Delivery, zone: tzinfo, *, status: bool = True) -> str:
+    return f"{entry.at.astimezone(zone):%Y-%m-%d %H:%M:%S} {delivery_line(entry, status=status)}"

@@ -63,15 +63,18 @@ class Proxy:
         self.calls.append(call)
         if not call.path.startswith(f"{self.prefix}/"):
             return 404, b"not under the prefix"
-        response = httpx2.request(
-            call.method,
-            self.target + call.path.removeprefix(self.prefix),
-            content=call.body,
-            headers={name: value for name, value in call.headers.items() if name != "host"},
-            trust_env=False,
-            verify=False,
-            timeout=60,
-        )
+        try:
+            response = httpx2.request(
+                call.method,
+                self.target + call.path.removeprefix(self.prefix),
+                content=call.body,
+                headers={name: value for name, value in call.headers.items() if name != "host"},
+                trust_env=False,
+                verify=False,
+                timeout=60,
+            )
+        except httpx2.RequestError:
+            return None
         if self.drop_answers and call.method != "GET":
             self.drop_answers -= 1
             return None

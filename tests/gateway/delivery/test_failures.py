@@ -59,6 +59,7 @@ def test_a_new_ring_does_not_wait_for_an_old_ones_back_off(person, offline):
     with offline.server.online():
         person.deliver()
         assert [ring["title"] for ring in offline.rings()] == ["#2 new"]
+        assert len(offline.tray()) == 2  # the channel works again, so the old one comes along
 
 
 def test_a_clock_that_goes_back_does_not_strand_a_retry(person, offline):
@@ -98,7 +99,7 @@ def test_an_update_that_may_have_arrived_is_undone_when_the_text_goes_back(perso
     assert ["one" in text(shown) for shown in phone.tray()] == [True]
 
 
-def test_an_alert_whose_clear_may_have_arrived_rings_when_it_comes_back(person, phone, proxy):
+def test_an_alert_whose_clear_may_have_arrived_shows_when_it_comes_back(person, phone, proxy):
     person.commit(ask("a"))
     person.deliver()
     person.commit(withdraw("a"))
@@ -106,7 +107,7 @@ def test_an_alert_whose_clear_may_have_arrived_rings_when_it_comes_back(person, 
     person.deliver()
     person.commit(reask("a"))
     person.deliver()
-    assert len(phone.rings()) == 2 and len(phone.tray()) == 1
+    assert len(phone.tray()) == 1
 
 
 def test_a_crash_between_sending_and_recording_shows_one_alert(person, phone, monkeypatch):
@@ -160,14 +161,14 @@ def test_passes_at_once_never_both_send(person, phone):
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda _: person.run("deliver", "--now", person.now), range(4)))
     assert [done.returncode for done in runs] == [0] * 4
-    assert len(phone.rings()) == 2 and len(phone.messages()) == 3 and len(person.feedback()) == 1
+    assert len(phone.rings()) == 1 and len(phone.messages()) == 3 and len(person.feedback()) == 1
 
 
 @pytest.mark.parametrize("harm", ["delete", "corrupt"])
 def test_a_lost_ledger_repeats_no_reply_command_or_answered_alert(person, phone, harm):
     person.commit(ask("open"), ask("pick", choices=["A", "B"]))
     person.deliver()
-    ring = next(ring for ring in phone.rings() if "pick" in ring["title"])
+    ring = next(ring for ring in phone.alerts() if "pick" in ring["title"])
     for label in "AAB":
         phone.tap(ring, label)
     for typed in ("brief", "历史", "#1 noted"):

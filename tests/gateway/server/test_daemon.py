@@ -12,8 +12,8 @@ from tests.support.proxy import Proxy, serving
 def test_it_rings_hears_clears_and_stops_cleanly(person, phone):
     with person.serving() as daemon:
         person.commit(ask("fare", choices=["Book"]), ask("visa"))
-        wait_for(lambda: len(phone.rings()) == 2)
-        phone.tap(next(ring for ring in phone.rings() if "fare" in ring["title"]), "Book")
+        wait_for(lambda: len(phone.alerts()) == 2)
+        phone.tap(next(ring for ring in phone.alerts() if "fare" in ring["title"]), "Book")
         assert person.json("feedback", "--wait", 60)["annotations"][0]["text"] == "Book"
         person.commit(withdraw("visa"))
         wait_for(lambda: not phone.alerts())
@@ -37,7 +37,7 @@ def test_it_holds_one_stream_open_instead_of_polling(person, phone):
         with person.serving():
             for n in range(1, 4):
                 person.commit(ask(f"i{n}"))
-                wait_for(lambda n=n: len(phone.rings()) == n)
+                wait_for(lambda n=n: len(phone.alerts()) == n)
         reads = ["poll=1" in call.path for call in calls if call.method == "GET"]
         calls.append("stopped")
     assert reads == [True, False]

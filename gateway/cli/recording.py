@@ -1,0 +1,105 @@
+"""What `simulate` replays: a log, or a story of one write a line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from fold.gateway.cli.output import warn
+from fold.gateway.delivery.simulation import Step
+from fold.gateway.files import decode
+from fold.gateway.home import Home
+from fold.gateway.jsontext import parse_json
+from fold.gateway.store import log
+from fold.gateway.store.journal import Journal
+from fold.kernel import checks
+from fold.kernel.errors import FoldError, Json, invalid
+from fold.kernel.memory import MemoryState
+from fold.kernel.model import DEFAULT_BUDGET
+from fold.kernel.requests import Request, annotate_request, commit_request, decide
+from fold.kernel.state import apply
+from fold.kernel.times import Localize, parse_time
+
+_STORY_FIELDS = ("now", "actor", "batch", "annotate", "must_reach")
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    steps: list[Step]
+    budget: int = DEFAULT_BUDGET
+
+
+def own_recording(home: Home) -> Recording:
+    records, budget = Journal(home, warn).read(lambda i: (i.after(0), i.now.head.budget))
+    steps = [(datetime.fromisoformat(r["now"]), partial(_recorded, r, "")) for r in records]
+    return Recording([*steps], budget)
+
+
+def read_recording(path: str, localize: Localize) -> Recording:
+    try:
+        text = decode(Path(path).read_bytes())
+    except OSError as error:
+        raise invalid(path, f"cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise invalid(path, f"{error}.") from None
+    rows = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+    lines = [(f"{path}, line {number},", row.encode()) for number, row in rows if row.strip()]
+    entries = [(place, parse_json(row, place)) for place, row in lines]
+    header = entries[0][1] if entries else None
+    if isinstance(header, dict) and header.get("format") == log.FORMAT:
+        if header.get("version") != log.VERSION or type(header.get("budget")) is not int:
+            raise invalid(path, f"is not a {log.FORMAT} log of version {log.VERSION}.")
+        steps = [_step(place, entry, localize, None) for place, entry in entries[1:]]
+        return Recording(steps, max(1, header["budget"]))
+    used: set[str] = set()
+    return Recording([_step(place, entry, localize, used) for place, entry in entries])
+
+
+def _step(place: str, entry: object, localize: Localize, used: set[str] | None) -> Step:
+    """`used` holds a story's batch ids; a log's lines are records already."""
+    if used is not None or not isinstance(entry, dict):
+        entry = checks.fields(entry, place, _STORY_FIELDS)
+    now = parse_time(entry.get("now"), f"{place} now", localize)
+    if used is None:
+        return now, partial(_recorded, entry, place)
+    if ("batch" in entry) == ("annotate" in entry):
+        raise invalid(place, "needs either a `batch` or an `annotate`.")
+
+    def request() -> Request:
+        if "batch" in entry:
+            return commit_request(entry["batch"], entry.get("actor", "agent"))
+        note = checks.fields(entry["annotate"], "annotate", ("batch_id", "item", "text"))
+        return annotate_request(
+            note.get("batch_id", place[-100:]), note.get("item"), note.get("text")
+        )
+
+    return now, partial(_told, request, now, localize, used, place)
+
+
+def _recorded(record: Json, place: str, state: MemoryState) -> Json:
+    if place:  # another home's log has not been through our index
+        try:
+            apply(state, record)
+        except (KeyError, TypeError, ValueError, AttributeError, FoldError) as error:
+            raise invalid(place, f"is a damaged record ({error}).") from None
+    return record
+
+
+def _told(
+    build: Callable[[], Request],
+    now: datetime,
+    localize: Localize,
+    used: set[str],
+    place: str,
+    state: MemoryState,
+) -> Json | None:
+    """As in a real home, a retry adds nothing and a refused write changes nothing."""
+    try:
+        request = build()
+        record = None if request.batch_id in used else decide(state, request, now, localize)
+    except FoldError as error:
+        warn(f"{place} would be refused, and is passed over: {error.message}")
+        return None
+    used.add(request.batch_id)
+    return record

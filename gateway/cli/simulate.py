@@ -1,0 +1,116 @@
+"""`simulate`: try a config on a recorded stretch of time before living with it."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from functools import partial
+from pathlib import Path
+
+from fold.channels.api import Limits
+from fold.gateway import plugins
+from fold.gateway.cli.output import print_json, warn
+from fold.gateway.cli.recording import Recording, own_recording, read_recording
+from fold.gateway.config.load import Config, check_config
+from fold.gateway.config.reader import Preferences
+from fold.gateway.config.schema import RouteTable
+from fold.gateway.config.source import parse_source, read_source
+from fold.gateway.delivery.ledger import Delivery
+from fold.gateway.delivery.memory import digest
+from fold.gateway.delivery.outlet import open_outlet
+from fold.gateway.delivery.policies import Abilities, policies
+from fold.gateway.delivery.policy import Feed
+from fold.gateway.delivery.report import dated_line, delivery_json
+from fold.gateway.delivery.simulation import Preview, simulate
+from fold.gateway.files import decode
+from fold.gateway.home import Home
+from fold.kernel.errors import FoldError, Json, invalid
+from fold.kernel.snapshot import Snapshot
+from fold.kernel.times import parse_time
+from fold.renderers.api import Renderer, RenderRequest
+
+_PHONE = Abilities(Limits(buttons=3, edits=True, repeat_safe=True))
+_QUICK = ("brief", "watch")  # really rendered; any other is taken to hold the root items
+_ACTIONS = ("ring", "update", "clear", "hold", "send")
+
+
+def run_simulate(home: Home, args: Namespace) -> int:
+    source = read_source(home) if args.config is None else _read_config(args.config)
+    pretend = not source.get("channels")
+    source = source | {"channels": {"phone": {"url": ""}}} if pretend else source
+    config = check_config(source, secrets_of=())
+    zone = config.reader.zone
+
+    def localize(naive: datetime) -> datetime:
+        return naive.replace(tzinfo=zone)
+
+    since = args.since and parse_time(args.since, "--since", localize)
+    recording = read_recording(args.file, localize) if args.file else own_recording(home)
+    able = {name: _PHONE if pretend else _abilities(source, name) for name in config.file.channels}
+    renderers = {r.send: plugins.load(plugins.RENDERERS, r.send) for r in _quick_routes(config)}
+    preview = partial(_preview, renderers, config.reader)
+    timeline = simulate(recording.steps, recording.budget, policies(config, able, ""), preview)
+    timeline = [entry for entry in timeline if not since or entry.at >= since]
+    totals = _totals(recording, timeline, since)
+    if args.json:
+        return print_json({"deliveries": list(_listed(timeline, zone)), "totals": totals})
+    for entry in timeline:
+        print(dated_line(entry, zone, status=False))
+    print(f"\n{totals['updates']} updates. Nothing was sent; each channel would have had:")
+    for name in able:
+        counts = Counter(entry.action for entry in timeline if entry.channel == name)
+        print(f"  {name}: {', '.join(f'{action} {counts[action]}' for action in _ACTIONS)}")
+    return 0
+
+
+def _read_config(path: str) -> Json:
+    try:
+        return parse_source(decode(Path(path).read_bytes()))
+    except OSError as error:
+        raise invalid("--config", f"cannot be read: {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise invalid("--config", f"{error}.") from None
+
+
+def _quick_routes(config: Config) -> list[RouteTable]:
+    return [route for route in config.routes if route.send in _QUICK]
+
+
+def _abilities(source: Json, name: str) -> Abilities:
+    """The channel is made, which touches no network, only to read what it can do."""
+    try:
+        config = check_config(source, secrets_of=[name])
+    except FoldError as error:  # the rest was checked before, so a variable is not set
+        warn(f"Taking {name} to be like ntfy, since it cannot be opened: {error.message}")
+        return _PHONE
+    channel = open_outlet(config, name).channel
+    channel.close()
+    return Abilities.of(channel)
+
+
+def _preview(
+    renderers: dict[str, Renderer],
+    reader: Preferences,
+    feed: Feed,
+    snapshot: Snapshot,
+    now: datetime,
+) -> Preview:
+    if feed.send not in renderers:
+        return Preview(tuple(item.id for item in snapshot.layer()), snapshot.head.revision)
+    options = reader.options(feed.send)
+    request = RenderRequest(snapshot, now, reader.lang, reader.zone, feed.budget, options=options)
+    artifact = renderers[feed.send](request)
+    return Preview(artifact.document.items, digest(artifact.document), artifact.fresh_until)
+
+
+def _listed(timeline: list[Delivery], zone: tzinfo) -> Iterator[Json]:
+    for entry in timeline:
+        full = delivery_json(entry) | {"at": entry.at.astimezone(zone).isoformat()}
+        names = ("at", "channel", "send", "action", "items", "reason", "code", "detail")
+        yield {name: full[name] for name in names}
+
+
+def _totals(recording: Recording, timeline: list[Delivery], since: datetime | None) -> Json:
+    counts = Counter(entry.action for entry in timeline)
+    updates = sum(not since or at >= since for at, _ in recording.steps)
+    return {"updates": updates, **{action: counts[action] for action in _ACTIONS}}

@@ -1,0 +1,125 @@
+"""Passes over a recorded stretch of time, on channels that send nothing and never fail."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+
+from fold.channels.api import Sent
+from fold.gateway.delivery import settle
+from fold.gateway.delivery.ledger import Delivery
+from fold.gateway.delivery.memory import Action, Fed, Memory
+from fold.gateway.delivery.policy import Feed, Policy
+from fold.gateway.delivery.reasons import hold_detail, sent_detail
+from fold.gateway.delivery.rounds import run_pass
+from fold.gateway.delivery.situation import Peer, Situation, Wishes
+from fold.kernel.errors import Json
+from fold.kernel.memory import MemoryState
+from fold.kernel.snapshot import Snapshot, take_snapshot
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What a rendering would hold."""
+
+    items: tuple[str, ...]
+    content: str
+    fresh_until: datetime | None = None
+
+
+Previewer = Callable[[Feed, Snapshot, datetime], Preview]
+Step = tuple[datetime, Callable[[MemoryState], Json | None]]
+"""A time, and what gives the record written then; None if nothing is."""
+
+
+@dataclass(slots=True)
+class _World:
+    state: MemoryState
+    preview: Previewer
+    snapshot: Snapshot
+    now: datetime
+    standing: dict[tuple[str, str], Json] = field(default_factory=dict)
+    desks: dict[str, "_Desk"] = field(default_factory=dict)
+    timeline: list[Delivery] = field(default_factory=list)
+
+    def write(self, record: Json) -> None:
+        self.state.advance(record)
+        self.snapshot = take_snapshot(self.state)
+        if wish := record.get("standing"):
+            self.standing[wish["kind"], wish["name"]] = wish
+
+    def run(self) -> datetime | None:
+        """A pass on every channel, until none has more to do. Returns when to look again."""
+        while True:
+            before = len(self.timeline)
+            times = [run_pass(desk.policy, desk).plan.look_again for desk in self.desks.values()]
+            if len(self.timeline) == before or len(self.desks) == 1:
+                return min(filter(None, times), default=None)
+
+
+@dataclass(slots=True)
+class _Desk:
+    """Stands where a channel's courier would."""
+
+    name: str
+    policy: Policy
+    world: _World
+    memory: Memory = field(default_factory=Memory)
+
+    def look(self) -> tuple[Snapshot, Situation, datetime]:
+        world = self.world
+        peers = {name: Peer(world.desks[name].memory) for name in self.policy.watches}
+        wishes = Wishes.of(world.standing.values(), world.now)
+        return world.snapshot, Situation(wishes=wishes, peers=peers), world.now
+
+    def attempt(self, action: Action, snapshot: Snapshot) -> None:
+        now, sent = self.world.now, Sent()
+        if action.feed and not action.play:
+            preview = self.world.preview(action.feed, snapshot, now)
+            action = replace(action, items=preview.items)
+            if action.fed and action.posted:
+                fed = replace(action.fed, content=preview.content, fresh_until=preview.fresh_until)
+                if preview.content == action.fed.content:
+                    done = replace(action, fed=fed)
+                    self.memory = settle.done(self.memory, done, None, self.policy, now)
+                    return
+                action = replace(action, fed=fed)
+        self.memory = settle.done(self.memory, action, sent, self.policy, now)
+        self._note(action, "accepted", sent_detail(action))
+
+    def held(self, action: Action, snapshot: Snapshot, now: datetime) -> None:
+        self._note(action, "held", hold_detail(action, self.policy.zone))
+
+    def _note(self, action: Action, status: str, detail: str) -> None:
+        world = self.world
+        what = (action.send, action.name, status, action.reason, action.items)
+        world.timeline.append(
+            Delivery(world.now, self.name, *what, world.state.head.event_seq, detail)
+        )
+
+
+def simulate(
+    steps: Iterable[Step], budget: int, policies: Mapping[str, Policy], preview: Previewer
+) -> list[Delivery]:
+    """From the first step to the last, with a pass after each and whenever a plan asks for one."""
+    world, again = None, None
+    for at, write in steps:
+        if world is None:
+            state = MemoryState(budget)
+            world = _World(state, preview, take_snapshot(state), at)
+            world.desks = {name: _Desk(name, policy, world) for name, policy in policies.items()}
+            _skip_earlier_slots(world)
+        while again and again < at:
+            world.now = max(again, world.now + timedelta(microseconds=1))
+            again = world.run()
+        world.now = max(at, world.now)  # writers' clocks need not agree
+        if record := write(world.state):
+            world.write(record)
+        again = world.run()
+    return world.timeline if world else []
+
+
+def _skip_earlier_slots(world: _World) -> None:
+    """The story begins at its first step: a slot before that was not missed."""
+    for desk in world.desks.values():
+        start = Fed(slot_at=world.now - timedelta(microseconds=1))
+        desk.memory = Memory(feeds={feed.subject: start for feed in desk.policy.feeds})
