@@ -56,6 +56,12 @@ class Listener:
         return str(convert(" ".join(part.text for part in parts), "zh-hans"))
 
 
+def respelled(heard: str) -> str:
+    """Undoes Whisper's habits of writing: JobFailed, PR482, and 6.37分 for a time."""
+    heard = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=\d)", " ", heard)
+    return re.sub(r"(\d)\.(\d\d)分", r"\1点\2分", heard)
+
+
 def units(text: str) -> list[str]:
     """Words and characters, without the differences that only writing has."""
     text = text.lower().replace("两", "二").replace("o'clock", "")
@@ -90,7 +96,7 @@ def listen(folder: Path) -> list[Row]:
         heard = listener.hear(data, lang)
         # Whisper writes digits, which are put into words just as the script's were.
         said = units(artifact.text)
-        wrong = misses(said, units(tongue(lang).spoken(heard, request.now)))
+        wrong = misses(said, units(tongue(lang).spoken(respelled(heard), request.now)))
         total[lang] += len(said)
         total[f"{lang} wrong"] += sum(max(map(len, pair)) for pair in wrong)
         total["numbers"] += sum(map(bool, map(_NUMBER.fullmatch, said)))

@@ -206,6 +206,10 @@ _AMOUNTS: tuple[Rule, ...] = (
     (rf"{START}-(?={NUMBER} ?(?:°|度))", "零下"),
     (rf"{START}-(?=[$¥€£]?\d)", "负"),
     (rf"{START}\+(?={NUMBER} ?%)", "正"),
+    (
+        rf"({_CURRENCY}) ?({NUMBER})到({NUMBER}){_SCALE}",
+        lambda m: f"{_scaled(m[2], m[4])}到{_money(m[1], m[3], m[4], m[5])}",
+    ),
     (rf"({_CURRENCY}) ?({NUMBER}){_SCALE}(?: ?元)?", lambda m: _money(m[1], m[2], m[3], m[4])),
     (rf"({NUMBER}){_SCALE} ?({_CURRENCY}){END}", lambda m: _money(m[4], m[1], m[2], m[3])),
     (r"(?<![A-Za-z])#(\d+(?:\.\d+)*)(?: ?号)?", lambda m: f"{_dotted(m[1])}号"),
@@ -227,8 +231,8 @@ _AMOUNTS: tuple[Rule, ...] = (
     (rf"(?<=\d) ?m{END}", "米"),
     (rf"{START}({NUMBER})(k|(?<=\.\d)[KM]){END}", lambda m: _scaled(m[1], m[2])),
     (rf"{START}x(?=\d{END})", "×"),
+    (rf"{START}(?<![.,第周])(?<!第 )2(?=(?: ?到 ?\d+)? ?(?:{_COUNTED}))", "两"),
     *notation.codes(_digits),
-    (rf"(?<![\d.,第周])(?<!第 )(?<![A-Za-z] )2(?=(?: ?到 ?\d+)? ?(?:{_COUNTED}))", "两"),
     (rf"(?<![\d.,])([1-9]\d*)(?= ?(?:{_COUNTED}))", lambda m: number(m[1])),
     (NUMBER, lambda m: _plain(m[0])),
 )

@@ -188,6 +188,7 @@ def _times(now: datetime) -> tuple[Rule, ...]:
     cue = r"(?i)\b(due|by|on|until|before|after|(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
     return (
         (notation.STAMP, stamp),
+        (r"(?<!\d)(20\d\d)[- ](?=Q[1-4])", lambda m: f"{_words(int(m[1]), 'year')} "),
         (notation.SLASHED_DATE, lambda m: slashed(m[1], m[2], int(m[3])) or m[0]),
         (
             cue + r" (\d\d?)/(\d\d?)(?![\d/]| (?!at|or|and)[a-z]+s\b)",
@@ -256,6 +257,7 @@ def _ratio(match: re.Match[str]) -> str:
 _AMOUNTS: tuple[Rule, ...] = (
     (rf"{START}(?<![%)])-(?=[$¥€£]?\d)|(?<=[$¥€£])-(?=\d)", " minus "),
     (r"(?<![\w.])\.(?=\d)", "0."),
+    (rf"({_CURRENCY})({NUMBER}) to (?=\d)", r"\2 to \1"),
     (rf"({_CURRENCY}) ?({NUMBER}){_SCALE}", lambda m: _money(m[1], m[2], m[3], m[4])),
     (rf"({NUMBER}){_SCALE} ?({_CURRENCY}){END}", lambda m: _money(m[4], m[1], m[2], m[3])),
     (r"(?<![A-Za-z])#(\d+(?:\.\d+)*)", lambda m: f" number {_dotted(m[1])} "),

@@ -10,7 +10,7 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 START, END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
 NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
 CLOCK = r"(?<![\d.])(?<!\d:)([01]?\d|2[0-4]):([0-5]\d)(?::[0-5]\d)?(?!\d)"
-MERIDIEM = r"(?i:([ap])(?:\.m\.(?=\s*[a-z,;])|\.?m))(?![A-Za-z])"
+MERIDIEM = r"([AaPp])(?:\.[Mm]\.(?=\s*[a-z,;])|\.?[Mm])(?![A-Za-z])"
 _OFFSET = r"Z(?![a-z])|[+-]\d\d:?\d\d"
 # Without seconds, 10:00-11:00 is a range and not an offset.
 STAMP = (

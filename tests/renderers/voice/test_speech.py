@@ -30,6 +30,7 @@ ENGLISH = {
     "$1,234.50": "one thousand two hundred thirty-four dollars and fifty cents",
     "€1, £2.50, ¥30": "one euro, two pounds and fifty pence, thirty yuan",
     "$4.2M or 12k": "four point two million dollars or twelve thousand",
+    "$5-10k in 2026-Q4": "five to ten thousand dollars in twenty twenty-six Q four",
     "$5/mo": "five dollars per month",
     "-$5, -0.3%": "minus five dollars, minus zero point three percent",
     "-3°C": "minus three degrees Celsius",
@@ -60,6 +61,7 @@ CHINESE = {
     "第 2 次，2-3 天，12 个": "第二次，两到三天，十二个",
     "应还 8,420 元，差 2,100 元": "应还八千四百二十元，差两千一百元",
     "¥22.50，$20，2 万元，4.2M": "二十二点五元，二十美元，两万元，四百二十万",
+    "PR 2 个，预算 $5-10k": "P R 两个，预算五千到一万美元",
     "30 元/月": "三十元每月",
     "持仓 -0.3%，涨 3-5%": "持仓负百分之零点三，涨百分之三到五",
     "最低 -3℃，５８㎡": "最低零下三度，五十八平方米",
@@ -89,6 +91,10 @@ def test_a_text_keeps_its_own_language_whoever_listens():
 def test_only_a_true_stop_ends_a_sentence():
     text = "Dr. Li paid 4.2M, e.g. for users.sid... Really?! Yes"
     assert [part[-4:] for part in sentences(text, "en", NOW, {})] == ["lly?", "Yes."]
+
+
+def test_a_stop_after_a_time_may_end_the_sentence():
+    assert sentences("At 5 p.m. Bring it.", "en", NOW, {}) == ["At five P M.", "Bring it."]
 
 
 def test_the_persons_pronunciations_apply_to_whole_terms():
