@@ -5,6 +5,7 @@ adds the pauses and encodes the result. The constructor only checks the settings
 that is wholly cached never reaches `say`. Both raise `FoldError` for what they cannot do.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
@@ -33,6 +34,14 @@ class Table:
         if type(value) is not kind and not (kind is float and type(value) is int):
             raise self.wrong(key, f"should be {_KINDS[kind]}.")
         return kind(value)
+
+    def names(self, defaults: Mapping[str, str], pattern: str) -> dict[str, str]:
+        """Several settings of one shape, such as a voice for each language."""
+        found = {key: self.get(key, default) for key, default in defaults.items()}
+        for key, name in found.items():
+            if not re.fullmatch(pattern, name):
+                raise self.wrong(key, f"is {name!r}; write a name such as {defaults[key]!r}.")
+        return found
 
     def table(self, key: str) -> "Table":
         values = self.values.get(key, {})

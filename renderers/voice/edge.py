@@ -29,10 +29,7 @@ class Edge:
     def __init__(self, setup: Setup) -> None:
         options = setup.options
         options.allow("en", "zh", "timeout", "proxy", "api_base")
-        self._voices = {lang: options.get(lang, name) for lang, name in _VOICES.items()}
-        for lang, name in self._voices.items():
-            if not re.fullmatch(r"[a-z]{2,}-[A-Z]{2,}-.+Neural", name):
-                raise options.wrong(lang, f"is {name!r}; write a name such as {_VOICES[lang]!r}.")
+        self._voices = options.names(_VOICES, r"[a-z]{2,}-[A-Z]{2,}-.+Neural")
         self._timeout = options.get("timeout", 20.0)
         if not 0 < self._timeout <= 600:
             raise options.wrong("timeout", "should be a number of seconds, up to 600.")

@@ -6,7 +6,6 @@ crash in native code then costs one recording and not the daemon.
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -35,10 +34,7 @@ class Local:
     def __init__(self, setup: Setup) -> None:
         options = setup.options
         options.allow("en", "zh", "models", "threads", "timeout")
-        self._voices = {lang: options.get(lang, name) for lang, name in _VOICES.items()}
-        for lang, name in self._voices.items():
-            if not re.fullmatch(r"[a-z][fm]_[a-z]+", name):
-                raise options.wrong(lang, f"is {name!r}; write a name such as {_VOICES[lang]!r}.")
+        self._voices = options.names(_VOICES, r"[a-z][fm]_[a-z]+")
         self._folder = os.path.expanduser(options.get("models", ""))
         if self._folder and not os.path.isabs(self._folder):
             raise options.wrong("models", "should be the folder's full path.")

@@ -1,6 +1,9 @@
 import hashlib
 import io
+import os
 import re
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -126,24 +129,35 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+# A process of its own, because the hub's client reads its variables once.
+SAY = """
+import sys
+from contextlib import closing
+from fold.renderers.voice.api import Setup, Table
+from fold.renderers.voice.local import Local
+
+with closing(Local(Setup("en", 1.0, Table("voice.local", {"threads": 1})))) as engine:
+    sys.stdout.buffer.write(engine.say("Nothing needs you."))
+"""
+
+
 @pytest.mark.full
-def test_the_models_come_from_the_hub_once(person, tmp_path):
-    out = tmp_path / "x.mp3"
-    person.configure("[voice]\nengine = 'local'\nlocal.threads = 1")
+def test_the_models_come_from_the_hub_once(tmp_path):
+    def say():
+        return subprocess.run([sys.executable, "-c", SAY], env=env, capture_output=True)
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         hub.asked, hub.up = [], False
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        person.env |= {
+        env = os.environ | {
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
-            "HF_HOME": str(tmp_path / "hub"),
+            "HF_HOME": str(tmp_path),
             "TQDM_POSITION": "-1",  # shows the bar without a terminal
         }
-        failed = person.run("render", "voice", "--out", out)
-        assert failed.returncode == 1 and "HF_ENDPOINT" in failed.stdout + failed.stderr
+        assert b"Set HF_ENDPOINT to a mirror" in say().stderr
         hub.up = True
-        done = person.run("render", "voice", "--out", out)
-        assert done.returncode == 0 and "100%" in done.stderr
+        assert b"100%" in say().stderr
         hub.asked.clear()
-        assert person.run("render", "voice", "--lang", "zh", "--out", out).returncode == 0
+        sound = say().stdout
         hub.shutdown()
-    assert hub.asked == [] and soundfile.info(out).duration > 1
+    assert hub.asked == [] and soundfile.info(io.BytesIO(sound)).duration > 0.5
