@@ -220,3 +220,16 @@ def test_another_sample_rate_keeps_its_pitch_and_length():
     seconds = len(samples) / audio.RATE
     assert seconds == pytest.approx(2.07, abs=0.02)
     assert np.abs(np.fft.rfft(samples)).argmax() / seconds == pytest.approx(220, abs=1)
+
+
+def test_the_command_writes_both_files_and_a_failed_run_leaves_them(person, edge, tmp_path):
+    out, script = tmp_path / "morning.mp3", tmp_path / "morning.txt"
+    done = person.run("render", "voice", "--out", out)
+    assert done.returncode == 0 and "Microsoft" in done.stderr
+    assert script.read_text(encoding="utf-8").splitlines() == edge.texts
+    before = out.read_bytes(), script.read_bytes()
+    person.commit(patch("build", summary="All passed."))
+    edge.always = "cut"
+    failed = person.run("render", "voice", "--out", out)
+    assert failed.returncode == 1 and "cut twice" in failed.stdout + failed.stderr
+    assert (out.read_bytes(), script.read_bytes()) == before
