@@ -189,6 +189,15 @@ class Guide:
     link: str | None = None  # shown as a QR code
 
 
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """What `fold doctor` says of a channel, short of a failure."""
+
+    text: str
+    level: Literal["ok", "note", "warn", "untested"] = "ok"  # untested: only a send would tell
+    cure: str = ""
+
+
 class Channel(Protocol):
     @property
     def limits(self) -> Limits: ...
@@ -242,3 +251,9 @@ class Knocks(Protocol):
 @runtime_checkable
 class Guides(Protocol):
     def guide(self) -> Guide: ...
+
+
+@runtime_checkable
+class Checks(Protocol):
+    def check(self) -> Iterator[Checked | Failed]:
+        """Try the credentials, sending the person nothing and taking none of their replies."""

@@ -3,13 +3,15 @@
 import json
 import re
 from base64 import b64encode
+from collections.abc import Iterator
 from datetime import timedelta
 from secrets import token_urlsafe
+from urllib.parse import quote
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from fold.channels.api import Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Guide, Limits, Message, Sent, Settings
 from fold.channels.http import URL_KEYS, HttpOptions, attempt, garbled, open_client, refused
 from fold.channels.options import Url, check_query, is_off, parse_options, split_url
 from fold.kernel.document import Span
@@ -107,6 +109,17 @@ class Bark:
         )
         hint = 'encryption_key = "${BARK_CIPHER}"  # as set in the app, with AES in GCM mode'
         return Guide("iphone", steps, hints=() if self._cipher_key else (hint,))
+
+    def check(self) -> Iterator[Checked | Failed]:
+        response = attempt(self._client, "GET", f"/register/{quote(self._device, safe='')}")
+        if isinstance(response, Failed):
+            yield response
+        elif response.status_code in (400, 418):
+            yield _failure(response, "the server has no device token for this key")
+        elif response.status_code >= 500:
+            yield refused(response)
+        elif response.is_success and b'"success"' in response.content:
+            yield Checked("The server knows the key. Only a push tries the rest.", "untested")
 
     def close(self) -> None:
         self._client.close()

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +16,7 @@ from typing import IO, Any, Literal
 
 from pydantic import Field, field_validator
 
-from fold.channels.api import Failed, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Limits, Message, Sent, Settings
 from fold.channels.handover import saved
 from fold.channels.options import Options, parse_options
 from fold.kernel.document import markdown, plain
@@ -60,6 +62,13 @@ class Command:
 
     def send(self, message: Message, *, key: str) -> Sent | Failed:
         return self._call(message, "send", key)
+
+    def check(self) -> Iterator[Checked | Failed]:
+        if program := shutil.which(self._run[0]):
+            yield Checked(f"{program} is there, and was not run.", "untested")
+        else:
+            detail = f"There is no program {self._run[0]} to run. Give its whole path in `run`."
+            yield Failed("no_program", detail, None)
 
     def close(self) -> None:
         pass

@@ -1,8 +1,9 @@
 """`console://`: messages on standard output, for trying Fold with no server."""
 
 import sys
+from collections.abc import Iterator
 
-from fold.channels.api import Failed, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Limits, Message, Sent, Settings
 from fold.channels.options import Options, parse_options
 from fold.kernel.document import Span, ansi, plain
 
@@ -25,6 +26,9 @@ class Console:
 
     def clear(self, message: Message, *, key: str) -> Sent | Failed:
         return self._show("cleared", [message.title])
+
+    def check(self) -> Iterator[Checked | Failed]:
+        yield Checked("It prints to standard output, and needs no credentials.")
 
     def close(self) -> None:
         pass

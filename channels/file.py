@@ -3,10 +3,11 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from fold.channels.api import Failed, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Limits, Message, Sent, Settings
 from fold.channels.options import Options, parse_options
 from fold.kernel.document import Span, markdown, plain
 
@@ -35,6 +36,15 @@ class FileChannel:
 
     def clear(self, message: Message, *, key: str) -> Sent | Failed:
         return self._write(message, key, "clear")
+
+    def check(self) -> Iterator[Checked | Failed]:
+        folder = next(parent for parent in self._path.parents if os.path.exists(parent))
+        needed = (folder, *[self._path] * os.path.exists(self._path))
+        if folder.is_dir() and all(os.access(path, os.W_OK) for path in needed):
+            yield Checked(f"{self._path} can be written.")
+        else:
+            cure = f"Check that {folder} is a folder, and that you may write in it."
+            yield Failed("unwritable", f"{self._path} cannot be written. {cure}")
 
     def close(self) -> None:
         pass

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -13,7 +14,7 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, field_validator
 
-from fold.channels.api import Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Guide, Limits, Message, Sent, Settings
 from fold.channels.options import Options, parse_options
 from fold.channels.sound import MP3, audio_of, first_steps, script_of, seconds_of
 from fold.kernel.document import plain
@@ -116,6 +117,9 @@ class Podcast:
             *first_steps(name),
         )
         return Guide("podcast", steps, {"token": token_hex(24)}, ("keep = 14  # episodes",))
+
+    def check(self) -> Iterator[Checked | Failed]:
+        yield Checked(f"The feed can be read; episodes in it: {len(self.episodes())}.")
 
     def close(self) -> None:
         pass

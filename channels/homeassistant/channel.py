@@ -1,6 +1,8 @@
 """`hassio://`: a speaker if the settings name one, and otherwise what it is to Apprise."""
 
-from fold.channels.api import Channel, Failed, Guide, Message, Sent, Settings
+from collections.abc import Iterator
+
+from fold.channels.api import Channel, Checked, Failed, Guide, Message, Sent, Settings
 from fold.channels.homeassistant.address import names_speaker
 from fold.channels.homeassistant.speaker import Speaker
 from fold.channels.options import split_url
@@ -31,6 +33,10 @@ class HomeAssistant:
         if isinstance(self._channel, Speaker):
             return self._channel.guide()
         return Guide("home", (_NO_SPEAKER,))
+
+    def check(self) -> Iterator[Checked | Failed]:
+        if isinstance(self._channel, Speaker):
+            yield from self._channel.check()
 
     def close(self) -> None:
         self._channel.close()

@@ -1,9 +1,10 @@
 """One media player: it plays the mp3, or says the text in Home Assistant's voice or Xiaomi's."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from fold.channels.api import SOON, Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.api import SOON, Checked, Failed, Guide, Limits, Message, Sent, Settings
 from fold.channels.homeassistant import xiaomi
 from fold.channels.homeassistant.address import locate, read_options
 from fold.channels.homeassistant.rest import Rest
@@ -52,6 +53,11 @@ class Speaker:
         hint = 'tts = "tts.piper"  # says the text when there is no audio'
         hints = (hint,) if plays and not options.tts else ()
         return Guide("speaker", (test, *first_steps(self._name)), hints=hints)
+
+    def check(self) -> Iterator[Checked | Failed]:
+        for setting, entity in (("entity", self._options.entity), ("tts", self._options.tts)):
+            if entity:
+                yield self._rest.check(entity, setting) or Checked(f"The token reaches {entity}.")
 
     def close(self) -> None:
         self._client.close()

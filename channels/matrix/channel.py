@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from pydantic import BaseModel
 
-from fold.channels.api import Failed, Guide, Inbox, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
 from fold.channels.http import open_client
 from fold.channels.matrix.address import MatrixOptions, locate
 from fold.channels.matrix.content import OWN_KEY, Content, attached, edit_of, marks, struck, worded
@@ -71,6 +71,14 @@ class Matrix:
         if address.user:
             steps.append("Servers ration logins: unless fold serve runs, use a token instead.")
         return Guide("matrix", tuple(steps), hints=tuple(hints))
+
+    def check(self) -> Iterator[Checked | Failed]:
+        try:
+            yield Checked(f"Fold is logged in as {self._server.me}.")
+        except Refusal as refusal:
+            yield refusal.failure
+        else:  # looking for the room would make it or join it, which the person would see
+            yield Checked("The room was not entered.", "untested")
 
     def close(self) -> None:
         self._server.close()

@@ -9,8 +9,9 @@ from typing import Any
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from fold.channels.api import Button, Failed, Guide, Inbox, Limits, Message, Sent, Settings
+from fold.channels.api import Button, Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
 from fold.channels.http import attempt, garbled, open_client, refused
+from fold.channels.ntfy.access import check_access
 from fold.channels.ntfy.address import NtfyOptions, locate
 from fold.channels.ntfy.replies import OWN_SLOT, OWN_TAG, TAP, error_of, read_topic
 from fold.channels.options import parse_options, split_url
@@ -111,6 +112,9 @@ class Ntfy:
             ),
             f"ntfy://{host}/{address.topic}" + ("" if secure == "https" else "?secure=false"),
         )
+
+    def check(self) -> Iterator[Checked | Failed]:
+        return check_access(self._client, self.address, self._options.button_token)
 
     def close(self) -> None:
         self._client.close()

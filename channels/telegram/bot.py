@@ -27,6 +27,9 @@ _CURES = {
     "thread not found": "Check the topic's number in the channel's URL.",
 }
 _ALONE = "Give Fold a bot of its own, or set replies = false."
+WEBHOOK_SET = Failed(
+    "webhook_set", f"Another program has set a webhook on this bot, and gets its replies. {_ALONE}"
+)
 
 
 class _Parameters(BaseModel):
@@ -92,8 +95,7 @@ class Bot:
 def _failure(response: httpx2.Response, answer: _Answer) -> Failed:
     said, more = answer.description, answer.parameters
     if response.status_code == 409 and "webhook" in said.lower():
-        detail = f"Another program has set a webhook on this bot, and gets its replies. {_ALONE}"
-        return Failed("webhook_set", detail)
+        return WEBHOOK_SET
     if response.status_code == 409:
         detail = f"Another program is reading this bot's replies, and may take some. {_ALONE}"
         return Failed("second_reader", detail)

@@ -7,11 +7,11 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from fold.channels.api import Failed, Guide, Inbox, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
 from fold.channels.http import garbled, open_client
 from fold.channels.options import is_off, parse_options
 from fold.channels.telegram.address import TelegramOptions, locate, read_url
-from fold.channels.telegram.bot import Bot
+from fold.channels.telegram.bot import WEBHOOK_SET, Bot
 from fold.channels.telegram.updates import no_chat, read_updates
 from fold.kernel.document import File, Span
 
@@ -87,6 +87,23 @@ class Telegram:
             hints.append("person = 123456789  # the user id of the one person who is heard here")
         steps.append("No other program may read this bot's updates, or it takes your replies.")
         return Guide("telegram", tuple(steps), hints=tuple(hints))
+
+    def check(self) -> Iterator[Checked | Failed]:
+        # Not getUpdates, which would cut a running gateway's long poll short.
+        if self._address.chat is None:
+            cure = "Write to the bot; `fold send test` then names your chat's id."
+            yield Failed("no_chat", f"The URL must end in /CHAT_ID. {cure}", None)
+            return
+        chat = self._bot.call("getChat", {"chat_id": self._address.chat})
+        if isinstance(chat, Failed):
+            yield chat
+            return
+        yield Checked("The token is good, and the bot knows the chat.")
+        hook = self._bot.call("getWebhookInfo", {}) if self.limits.buttons else None
+        if isinstance(hook, Failed):
+            yield hook
+        elif isinstance(hook, dict) and hook.get("url"):
+            yield WEBHOOK_SET
 
     def close(self) -> None:
         self._bot.close()

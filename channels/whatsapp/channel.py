@@ -1,11 +1,12 @@
 """Sending through the WhatsApp Cloud API."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from secrets import token_hex
 
 from pydantic import BaseModel, Field, ValidationError
 
-from fold.channels.api import Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.api import Checked, Failed, Guide, Limits, Message, Sent, Settings
 from fold.channels.http import attempt, garbled, open_client
 from fold.channels.options import parse_options, split_url
 from fold.channels.whatsapp.address import WhatsAppOptions, locate
@@ -105,6 +106,24 @@ class WhatsApp:
         if not self._address.template:
             hints.append('template = "fold_update"  # for when you have not written in 24 hours')
         return Guide("chat", tuple(steps), {"verify_token": token_hex(16)}, tuple(hints))
+
+    def check(self) -> Iterator[Checked | Failed]:
+        response = attempt(self._client, "GET", f"/{self._address.sender}", params={"fields": "id"})
+        if isinstance(response, Failed) or not response.is_success:
+            yield response if isinstance(response, Failed) else refusal(response)
+            return
+        try:
+            _Id.model_validate_json(response.content)
+        except ValidationError:
+            yield garbled("WhatsApp")
+            return
+        yield Checked("The token is good for the sending number.")
+        yield Checked("The recipient and the template cannot be checked unsent.", "untested")
+        if self.limits.window is None:
+            yield Checked("Your replies are not heard.", "warn", "Set app_secret and the webhook.")
+        if not self._address.template:
+            text = "Nothing reaches you once you have been silent for 24 hours."
+            yield Checked(text, "warn", "Have a utility template approved, and set `template`.")
 
     def close(self) -> None:
         self._client.close()

@@ -6,14 +6,16 @@ Each config gets a gateway and runners of its own. The lock, the port and the vi
 import logging
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
+from fold.gateway import plugins
 from fold.gateway.assembly import Gateway
 from fold.gateway.config.load import check_config
 from fold.gateway.config.source import read_source
 from fold.gateway.home import Home
 from fold.gateway.overview.warm import lend_camera
-from fold.gateway.server.logs import Lines, account_of, log, logger
+from fold.gateway.server.logs import Lines, log, logger
 from fold.gateway.server.metrics import metrics_token
 from fold.gateway.server.runner import Runner
 from fold.gateway.server.vitals import StatusFile, Vitals
@@ -110,6 +112,7 @@ class Daemon:
             source = read_source(self._home)
             if source != old.config.reader.source:
                 new = self._assemble(source)
+                _check_tables(source, old.config.reader.source)
                 self._listener.serve(new)
         except Exception as error:  # a plugin's bug must not end a gateway that works
             if new:
@@ -126,10 +129,12 @@ class Daemon:
             self._announce("reloaded", "Reloaded the config; now on")
 
     def _refuse(self, error: Exception) -> None:
-        why = self._lines.mask(account_of(error))
-        if isinstance(error, FoldError) and "${" in why:
+        # A plugin's own words may quote a URL, whose secrets are not yet known.
+        why = f"A plugin raised {type(error).__name__}. Upgrade it, or report this."
+        why = self._lines.mask(error.message) if isinstance(error, FoldError) else why
+        if "${" in why:
             why += " Then restart `fold serve`, or run `fold service install` again."
-        self.vitals.refused = why.splitlines()[-1]
+        self.vitals.refused = why
         self.vitals.count("reloads_total", outcome="refused")
         message = f"The saved config is refused, and the previous one stays in force. {why}"
         log(logging.ERROR, "config_refused", message, code=getattr(error, "code", None))
@@ -166,3 +171,12 @@ class Daemon:
     def _announce(self, event: str, words: str) -> None:
         names = list(self.gateway.lanes)
         log(logging.INFO, event, f"{words}: {', '.join(names)}", channels=names)
+
+
+def _check_tables(source: Json, before: Mapping[str, object]) -> None:
+    """Or a slip under [voice] would come to light only in the next morning's brief."""
+    for name in plugins.names(plugins.RENDERERS):
+        if name in source and source[name] != before.get(name):
+            from fold.gateway.doctor.media import check_table
+
+            check_table(source, name)

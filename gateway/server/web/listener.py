@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from fold.channels.api import Hooks
+from fold.channels.podcast import Podcast
 from fold.gateway.assembly import Gateway
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.server.logs import log, logger
@@ -92,8 +93,13 @@ def listening(gateway: Gateway, wake: Callable[[], None]) -> Iterator[None]:
 
 def port_users(outlets: Iterable[Outlet], public_url: str | None) -> list[str]:
     """What cannot work without the port."""
-    hooks = [f"/hooks/{outlet.name}" for outlet in outlets if isinstance(outlet.channel, Hooks)]
-    return hooks + ["the reply page"] * bool(public_url)
+    users = [
+        f"/{route}/{outlet.name}"
+        for outlet in outlets
+        for route, kind in (("hooks", Hooks), ("podcast", Podcast))
+        if isinstance(outlet.channel, kind)
+    ]
+    return users + ["the reply page"] * bool(public_url)
 
 
 def why_unbound(error: Exception) -> str:

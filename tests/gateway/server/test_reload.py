@@ -55,6 +55,7 @@ def test_a_bad_config_leaves_the_old_in_force_loudly(person, phone):
     with person.serving():
         save(person, good + 'remnd = "1h"\n', expect="previous one stays in force")
         assert "did you mean 'remind'" in person.log.read_text()
+        save(person, good + "[voice]\nspeed = 9\n", expect="voice.speed")
         assert health(person.listen).startswith("degraded: the saved config was refused")
         person.commit(ask("visa"))
         wait_for(phone.rings)

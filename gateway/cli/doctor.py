@@ -1,0 +1,80 @@
+"""`doctor`."""
+
+import shutil
+import sys
+import textwrap
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+
+from fold.gateway.cli.output import print_json
+from fold.gateway.doctor import media, running, storage
+from fold.gateway.doctor.channels import check_channel
+from fold.gateway.doctor.config import Usable, check_file
+from fold.gateway.doctor.findings import Finding, guarded
+from fold.gateway.home import Home
+from fold.gateway.server.logs import Lines
+from fold.gateway.upkeep.variables import secret_values
+
+_INDENT = " " * 6
+
+
+def run_doctor(home: Home, args: Namespace) -> int:
+    findings = []
+    for finding in examine(home):
+        findings.append(finding)
+        if not args.json:
+            _show(finding)
+    levels = Counter(finding.level for finding in findings)
+    if args.json:
+        print_json({"version": 1, "ok": not levels["fail"], "findings": [*map(asdict, findings)]})
+    else:
+        print(f"\nFailures: {levels['fail']}. Warnings: {levels['warn']}. Nothing was sent.")
+    return int(levels["fail"] > 0)
+
+
+def examine(home: Home) -> Iterator[Finding]:
+    usable, lines = Usable(), Lines(as_json=False)
+    first = guarded("config", partial(check_file, home, usable))
+    lines.hide(secret_values(usable.source))
+    lines.hide(secret for outlet in usable.outlets for secret in outlet.secrets)
+    checks: dict[str, Callable[[], Iterable[Finding]]] = {
+        **{n: partial(media.check_renderer, usable, n) for n in media.other_renderers(usable)},
+        **{f"channel {o.name}": partial(check_channel, o) for o in usable.outlets},
+        "browser": partial(media.check_browser, usable),
+        "voice": partial(media.check_voice, usable),
+        "log": partial(storage.check_log, home),
+        "ledger": partial(storage.check_ledger, home, [o.name for o in usable.outlets]),
+        "files": partial(storage.check_files, home),
+        "daemon": partial(running.check_daemon, home),
+        "service": partial(running.check_service, home, usable),
+        "port": partial(running.check_port, home, usable),
+    }
+
+    def masked(found: list[Finding]) -> Iterator[Finding]:
+        return (replace(f, text=lines.mask(f.text), cure=lines.mask(f.cure)) for f in found)
+
+    yield from masked(first)
+    # Together, so that servers which do not answer are waited for only once.
+    with ThreadPoolExecutor(len(checks)) as pool:
+        for found in pool.map(guarded, checks, checks.values()):
+            yield from masked(found)
+    for outlet in usable.outlets:
+        with suppress(Exception):
+            outlet.channel.close()
+
+
+def _show(finding: Finding) -> None:
+    level = "FAIL" if finding.level == "fail" else finding.level
+    row = f"{level:<{len(_INDENT)}}{finding.check}: {finding.text}"
+    if sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        row = textwrap.fill(
+            row, width, subsequent_indent=_INDENT, break_long_words=False, break_on_hyphens=False
+        )
+    # A cure is not wrapped: it may be a command to copy.
+    print(row + f"\n{_INDENT}→ {finding.cure}" * bool(finding.cure), flush=True)
