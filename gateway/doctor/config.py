@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 from fold.gateway.config.load import check_config
 from fold.gateway.config.source import read_source
 from fold.gateway.delivery.outlet import Outlet, open_outlet
+from fold.gateway.delivery.policies import Abilities, policies
 from fold.gateway.doctor.findings import Finding, failure
 from fold.gateway.home import Home
 from fold.gateway.upkeep import variables
@@ -36,13 +38,18 @@ def check_file(home: Home, usable: Usable) -> Iterator[Finding]:
         variables.borrow(home, source)
     faults = list(dict.fromkeys(_faults(home, source, usable)))
     if not faults:
-        faults = list(_peeled(source, check_config))
+        faults = list(islice(_peeled(source, partial(_check_whole, usable.outlets)), 1))
     for message in faults:
         yield failure("config", message, f"Correct that in {home.config}.")
     if not source.get("channels"):
         yield Finding("config", "fail", f"{home.config} names no channel.", "Run `fold init URL`.")
     elif not faults:
         yield Finding("config", "ok", f"{home.config} is valid.")
+
+
+def _check_whole(outlets: list[Outlet], source: Json) -> None:
+    """What is wrong only in how the parts meet, such as a route that its channel cannot serve."""
+    policies(check_config(source), {o.name: Abilities.of(o.channel) for o in outlets}, "")
 
 
 def _faults(home: Home, source: Json, usable: Usable) -> Iterator[str]:
@@ -56,7 +63,7 @@ def _faults(home: Home, source: Json, usable: Usable) -> Iterator[str]:
         usable.top[key] = value
 
     def check_channel(name: str, table: object) -> None:
-        config = check_config({"channels": {name: table}})
+        config = check_config({"channels": frame["channels"] | {name: table}})
         outlet = open_outlet(config, name, home.path / "channels" / name)
         if table is tables[name]:
             usable.outlets.append(outlet)

@@ -89,6 +89,11 @@ def test_every_fault_of_the_config_is_named_once(person):
     ]
 
 
+def test_parts_that_name_each_other_are_judged_together(person):
+    person.configure(f'{CONSOLE}fallback = "spare"\n{CONSOLE.replace("phone", "spare")}')
+    assert said(person, "config", "fail") == []
+
+
 def test_a_replay_finds_what_the_seal_cannot(person):
     person.configure(CONSOLE)
     person.commit(ask("visa"))

@@ -45,6 +45,7 @@ def test_what_is_over_goes_and_an_open_alert_can_still_be_quoted(person, phone):
     waiting = Ask("waiting", "help", None, "", person.now)
     Ledger(person.home, pytest.fail).write(lambda entries: entries.owe("away", waiting))
     person.wait(days=100)
+    person.deliver()
     busy(person, 10)
     hear(person, Incoming("t:late", "👍", "reaction", quotes="long-gone"))
     log, showing = person.home.log.read_bytes(), len(phone.rings())
