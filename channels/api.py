@@ -187,6 +187,7 @@ class Guide:
     options: Mapping[str, str] = field(default_factory=dict)  # written into its table
     hints: tuple[str, ...] = ()  # written there as comments
     link: str | None = None  # shown as a QR code
+    routed: bool = True  # it gets the default routes; never so for a speaker
 
 
 @dataclass(frozen=True, slots=True)

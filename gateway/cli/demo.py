@@ -5,7 +5,8 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 from datetime import datetime, timedelta
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 from fold.channels.api import Guides, Inbox, Incoming
 from fold.gateway.assembly import Gateway
@@ -24,7 +25,8 @@ from fold.kernel.errors import FoldError, Json
 
 _CHANNEL = "phone"
 _LOOK_EVERY = 5.0  # seconds; ntfy allows one request in that time
-_RENDERINGS = ("brief", "watch")
+_TEXTS = ("brief", "watch", "voice", "handoff")
+_HANDOFF_TOKENS = 700
 
 
 def run_demo(_: Home, args: Namespace) -> int:
@@ -33,13 +35,14 @@ def run_demo(_: Home, args: Namespace) -> int:
     with TemporaryDirectory(prefix="fold-demo-") as folder:
         home = Home(folder)
         with Gateway(home, lambda: home.moment(None), warn, config) as gateway:
-            _Demo(gateway, args.wait).play()
+            _Demo(gateway, args.wait, speak=args.speak).play()
     return 0
 
 
 class _Demo:
-    def __init__(self, gateway: Gateway, wait: float) -> None:
-        self.gateway, self.wait = gateway, wait
+    def __init__(self, gateway: Gateway, wait: float, *, speak: bool) -> None:
+        self.gateway, self.wait, self.speak = gateway, wait, speak
+        self.kept: Path | None = None  # a folder for what is to be seen or heard afterwards
         self.lane, self.words = gateway.lanes[_CHANNEL], gateway.words
         self.store = FoldStore(gateway.home.path, warn=warn)
         self.now = gateway.clock().astimezone(gateway.config.reader.zone)
@@ -54,16 +57,24 @@ class _Demo:
         for actor, declaration in self.story.morning():
             self._commit(actor, [declaration], self.now - timedelta(hours=2))
         self._deliver()
+        morning = self.store.state()["last_event_seq"]
 
         self._step("mail")
         for actor, declaration in self.story.mail():
             self._commit(actor, [declaration], self.now)
         self._deliver()
 
-        for name in _RENDERINGS:
+        for name in _TEXTS:
             self._step(name)
-            artifact = self.gateway.studio.render(Order(name, self.now, can_reply=True)).artifact
-            print(as_text(artifact, terminal_marks()))
+            budget = _HANDOFF_TOKENS if name == "handoff" else None
+            order = Order(name, self.now, budget=budget, can_reply=True)
+            print(as_text(self.gateway.studio.render(order).artifact, terminal_marks()))
+            if name == "voice" and self.speak:
+                self._keep(replace(order, accepts=("audio/mpeg",)))
+            elif name == "voice":
+                print(self.words("demo.not_spoken"))
+        self._step("overview")
+        self._keep(Order("overview", self.now, diff_from=morning))
 
         self._step("reply")
         self._get_reply()
@@ -89,6 +100,23 @@ class _Demo:
     def _step(self, name: str) -> None:
         title = Span(f"== {self.words(f'demo.step_{name}')}", strong=True)
         print(f"\n{terminal_marks()(title)}")
+
+    def _keep(self, order: Order) -> None:
+        """Save a rendering's files. Without a browser or a voice, the story still goes on."""
+        try:
+            artifact = self.gateway.studio.render(order).artifact
+        except FoldError as error:
+            warn(error.message)
+            return
+        for problem in (
+            *artifact.warnings,
+            *([artifact.failure.message] if artifact.failure else []),
+        ):
+            warn(problem)
+        for file in artifact.files:
+            self.kept = self.kept or Path(mkdtemp(prefix="fold-demo-"))
+            (self.kept / file.name).write_bytes(file.data)
+            print(self.words("demo.saved", path=self.kept / file.name))
 
     def _commit(
         self,
@@ -117,7 +145,9 @@ class _Demo:
 
     def _get_reply(self) -> None:
         if self.lane.outlet.hears:
-            self._tell([self.lane.courier.send("brief")])
+            self._tell(
+                [self.lane.courier.send(name) for name in ["brief"] + ["voice"] * self.speak]
+            )
             channel = self.lane.outlet.channel
             for step in channel.guide().steps[:2] if isinstance(channel, Guides) else ():
                 print(f"  - {step}")

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
@@ -84,7 +84,8 @@ def _as_channel(url: str) -> str:
 def _guide(url: str) -> Guide:
     with closing(open_outlet(lone_channel(url, "new"), "new").channel) as channel:
         scheme = re.sub(r"\W", "", url.partition(":")[0].lower()) or "channel"
-        return channel.guide() if isinstance(channel, Guides) else Guide(scheme)
+        guide = channel.guide() if isinstance(channel, Guides) else Guide(scheme)
+        return replace(guide, routed=not channel.limits.speaker)
 
 
 def _entries(argument: str) -> list[Entry] | None:

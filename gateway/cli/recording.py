@@ -28,6 +28,7 @@ _STORY_FIELDS = ("now", "actor", "batch", "annotate", "must_reach")
 class Recording:
     steps: list[Step]
     budget: int = DEFAULT_BUDGET
+    is_story: bool = False
 
 
 def own_recording(home: Home) -> Recording:
@@ -53,7 +54,9 @@ def read_recording(path: str, localize: Localize) -> Recording:
         steps = [_step(place, entry, localize, None) for place, entry in entries[1:]]
         return Recording(steps, max(1, header["budget"]))
     used: set[str] = set()
-    return Recording([_step(place, entry, localize, used) for place, entry in entries])
+    return Recording(
+        [_step(place, entry, localize, used) for place, entry in entries], is_story=True
+    )
 
 
 def _step(place: str, entry: object, localize: Localize, used: set[str] | None) -> Step:

@@ -49,7 +49,8 @@ def run_simulate(home: Home, args: Namespace) -> int:
     able = {name: _PHONE if pretend else _abilities(source, name) for name in config.file.channels}
     renderers = {r.send: plugins.load(plugins.RENDERERS, r.send) for r in _quick_routes(config)}
     preview = partial(_preview, renderers, config.reader)
-    timeline = simulate(recording.steps, recording.budget, policies(config, able, ""), preview)
+    steps, budget, each = recording.steps, recording.budget, policies(config, able, "")
+    timeline = simulate(steps, budget, each, preview, expires=recording.is_story)
     timeline = [entry for entry in timeline if not since or entry.at >= since]
     totals = _totals(recording, timeline, since)
     if args.json:

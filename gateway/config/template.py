@@ -47,7 +47,7 @@ def channel_table(name: str, url: str, guide: Guide, *, with_routes: bool) -> st
     key = name if name.isascii() else _toml(name)
     rows = ["", f"[channels.{key}]", *_rows({"url": url, **guide.options})]
     rows += (f"# {hint}" for hint in guide.hints)
-    for route in DEFAULT_ROUTES if with_routes else ():
+    for route in DEFAULT_ROUTES if with_routes and guide.routed else ():
         rows += ["", "[[routes]]", *_rows({"to": name, **route})]
     return "\n".join(rows) + "\n"
 

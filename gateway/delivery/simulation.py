@@ -13,7 +13,9 @@ from fold.gateway.delivery.reasons import hold_detail, sent_detail
 from fold.gateway.delivery.rounds import run_pass
 from fold.gateway.delivery.situation import Peer, Situation, Wishes
 from fold.kernel.errors import Json
+from fold.kernel.expiry import expiry_declarations, next_expiry
 from fold.kernel.memory import MemoryState
+from fold.kernel.requests import commit_request, decide
 from fold.kernel.snapshot import Snapshot, take_snapshot
 
 
@@ -37,6 +39,7 @@ class _World:
     preview: Previewer
     snapshot: Snapshot
     now: datetime
+    expires: bool
     standing: dict[tuple[str, str], Json] = field(default_factory=dict)
     desks: dict[str, "_Desk"] = field(default_factory=dict)
     timeline: list[Delivery] = field(default_factory=list)
@@ -49,10 +52,14 @@ class _World:
 
     def run(self) -> datetime | None:
         """A pass on every channel, until none has more to do. Returns when to look again."""
+        if self.expires and (ended := expiry_declarations(self.snapshot, self.now)):
+            batch = {"batch_id": "expiry", "declarations": ended, "overflow": "fit"}
+            self.write(decide(self.state, commit_request(batch, "fold"), self.now, lambda at: at))
         while True:
             before = len(self.timeline)
             times = [run_pass(desk.policy, desk).plan.look_again for desk in self.desks.values()]
             if len(self.timeline) == before or len(self.desks) == 1:
+                times.append(next_expiry(self.snapshot, self.now) if self.expires else None)
                 return min(filter(None, times), default=None)
 
 
@@ -98,14 +105,22 @@ class _Desk:
 
 
 def simulate(
-    steps: Iterable[Step], budget: int, policies: Mapping[str, Policy], preview: Previewer
+    steps: Iterable[Step],
+    budget: int,
+    policies: Mapping[str, Policy],
+    preview: Previewer,
+    *,
+    expires: bool,
 ) -> list[Delivery]:
-    """From the first step to the last, with a pass after each and whenever a plan asks for one."""
+    """From the first step to the last, with a pass after each and whenever a plan asks for one.
+
+    `expires`: the passes withdraw what has expired. A log already holds those withdrawals.
+    """
     world, again = None, None
     for at, write in steps:
         if world is None:
             state = MemoryState(budget)
-            world = _World(state, preview, take_snapshot(state), at)
+            world = _World(state, preview, take_snapshot(state), at, expires)
             world.desks = {name: _Desk(name, policy, world) for name, policy in policies.items()}
             _skip_earlier_slots(world)
         while again and again < at:

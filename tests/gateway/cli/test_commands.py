@@ -92,11 +92,14 @@ def test_deliveries_says_what_happened_and_why_not(person, phone):
 
 
 @pytest.mark.parametrize(("lang", "title"), [("en", "#1 Visa papers"), ("zh", "#1 签证材料")])
-def test_the_demo_plays_the_whole_loop_and_touches_no_home(person, lang, title):
+def test_the_demo_plays_the_whole_loop_and_touches_no_home(person, lang, title, tmp_path):
+    person.env["TMPDIR"] = str(tmp_path)
     done = person.run("demo", "--lang", lang)
     assert done.returncode == 0, done.stderr
     assert f"┌ phone (alert, ring)\n│ {title}\n" in done.stdout
     assert '"item": "visa-materials"' in done.stdout and '"ann-1": "acknowledged"' in done.stdout
+    assert "--speak" in done.stdout and "fold render handoff" in done.stdout
+    assert [path.suffix for path in tmp_path.glob("fold-demo-*/*")][:1] == [".png"]
     assert not person.path.exists() and not os.path.exists(os.environ["FOLD_HOME"])
 
 

@@ -90,3 +90,19 @@ def test_a_bad_line_is_named(person, tmp_path, line, said):
     path = tmp_path / "story.jsonl"
     path.write_text(f"{json.dumps(story('day')[0])}\r\n{line}\r\n", encoding="utf-16")
     assert said in person.run("simulate", path).stderr
+
+
+def test_what_expires_in_a_story_is_cleared_at_its_time(person, phone, tmp_path):
+    def step(clock, declaration):
+        batch = {"batch_id": clock, "declarations": [declaration]}
+        return json.dumps({"now": f"2026-10-09T{clock}", "batch": batch})
+
+    (tmp_path / "s.jsonl").write_text(
+        f"{step('09:00', ask('a', expires='in:1h'))}\n{step('12:00', ask('b'))}"
+    )
+    rows = person.json("simulate", tmp_path / "s.jsonl", "--json")["deliveries"]
+    assert [(row["at"][11:16], row["action"]) for row in rows] == [
+        ("09:00", "ring"),
+        ("10:00", "clear"),
+        ("12:00", "ring"),
+    ]
