@@ -13,19 +13,24 @@ if [ -z "$found" ]; then
         echo "No Alertmanager was found; install one, or name it with ALERTMANAGER=." >&2
         exit 1
     fi
+    sudo=""
+    [ "$(id -u)" = 0 ] || sudo=sudo
     prefix=$PWD/.tools/alertmanager
     found=$prefix/usr/bin/prometheus-alertmanager
     rm -rf "$prefix"
     mkdir -p "$prefix"
     cd "$prefix"
     if ! apt-get download -qq prometheus-alertmanager 2>/dev/null; then
-        sudo=""
-        [ "$(id -u)" = 0 ] || sudo=sudo
         $sudo apt-get update -qq
         apt-get download -qq prometheus-alertmanager
     fi
     dpkg-deb --extract prometheus-alertmanager_*.deb .
     rm prometheus-alertmanager_*.deb
+    # Debian's build reads its two templates from this fixed place, and will not start without.
+    templates=usr/share/prometheus/alertmanager
+    if [ ! -f "/$templates/default.tmpl" ]; then
+        $sudo install -D -m 644 -t "/$templates" "$templates"/*.tmpl
+    fi
 fi
 "$found" --version >/dev/null 2>&1
 ln -s "$found" "$link"

@@ -70,6 +70,10 @@ def check_config(source: Json, secrets_of: Collection[str] | None = None) -> Con
         if route.send not in ("alert", *renderers):
             problem = plugins.unknown("renderer", route.send, ["alert", *renderers])
             raise bad_config(f"routes[{index}].send", problem)
+    if file.sources:
+        from fold.gateway.sources.rules import check_sources
+
+        check_sources(file.sources)
     routes = file.routes or tuple(
         RouteTable(to=name, **route) for name in file.channels for route in DEFAULT_ROUTES
     )

@@ -79,7 +79,13 @@ class Daemon:
     def _assemble(self, source: Json) -> Gateway:
         self._lines.hide(secret_values(source))
         home = self._home
-        gateway = Gateway(home, lambda: home.moment(None), logger.warning, check_config(source))
+        gateway = Gateway(
+            home,
+            lambda: home.moment(None),
+            logger.warning,
+            check_config(source),
+            need_channel=False,
+        )
         self._lines.hide(s for lane in gateway.lanes.values() for s in lane.outlet.secrets)
         return gateway
 

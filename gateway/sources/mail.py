@@ -31,7 +31,7 @@ class _Raw(Compat32):
     """Headers as they came: the library would spoil 8-bit ones, and trust every label."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return value
+        return value.strip()
 
 
 def read(data: bytes, now: datetime) -> list[Json]:
@@ -53,7 +53,9 @@ def _as_sent(data: bytes) -> bytes:
         except ValueError as error:
             raise invalid("the mail", f"{error}.") from None
     data = data.removeprefix(codecs.BOM_UTF8).lstrip()
-    return data if b"\n" in data else data.replace(b"\r", b"\n")
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
+    # Spaces on the line that ends the headers would make it part of the last one.
+    return re.sub(rb"\n[ \t]+(?=\r?\n(?![ \t]|[\w-]+:))", b"\n", data)
 
 
 def _observe(data: bytes, now: datetime) -> Json:

@@ -27,7 +27,7 @@ VERSION = 1
 MANIFEST = "fold-backup.json"
 
 _LOG, _LEDGER = "events.jsonl", "ledger.sqlite"
-_FILES = ("fold.toml", "signing.key", "metrics.token")
+_FILES = ("fold.toml", "signing.key", "metrics.token", "tokens.json")
 _FOLDERS = ("attachments", "channels")
 _BROKEN = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
 

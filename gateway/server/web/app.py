@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fold.gateway.assembly import Gateway
 from fold.gateway.server.vitals import Vitals
+from fold.gateway.server.web.api import api_route, widget_route
 from fold.gateway.server.web.hooks import hooks_route
 from fold.gateway.server.web.monitoring import health_route, metrics_route
 from fold.gateway.server.web.page import page_route
@@ -26,6 +27,8 @@ ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (
     hooks_route,
     page_route,
     podcast_route,
+    api_route,
+    widget_route,
 )
 
 # A route may set its own.

@@ -15,6 +15,7 @@ from fold.gateway.assembly import Gateway
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.server.logs import log, logger
 from fold.gateway.server.vitals import Vitals
+from fold.gateway.server.web.tokens import Tokens
 from fold.kernel.errors import FoldError
 
 _SHUTDOWN = 10.0  # seconds
@@ -114,7 +115,8 @@ def _open(gateway: Gateway) -> socket.socket | None:
     except (OSError, UnicodeError) as error:
         why = why_unbound(error)
     outlets = (lane.outlet for lane in gateway.lanes.values())
-    if users := port_users(outlets, gateway.config.file.public_url):
+    api = ["the API"] * bool(Tokens(gateway.home).grants())
+    if users := port_users(outlets, gateway.config.file.public_url) + api:
         message = (
             f"Cannot listen on {address} for {' and '.join(users)}: {why}. Set `listen` in "
             f"{gateway.home.config} to a free port on an address of this machine."

@@ -7,11 +7,12 @@ import time
 from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 MOST_CONNECTIONS = 64
 PATIENCE = 30.0  # seconds for a whole request to arrive
+LONGEST_DOWNLOAD = 600.0  # seconds; a speaker may read its audio only as fast as it plays
 
 
 class _Connection(H11Protocol):
@@ -47,6 +48,10 @@ class _Connection(H11Protocol):
         whole = cycle is not None and not cycle.more_body and not cycle.response_complete
         return whole and not self.flow.write_paused
 
+    @property
+    def _sending(self) -> bool:
+        return self.flow.write_paused or self.transport.get_write_buffer_size() > 0
+
     def _await_request(self) -> None:
         if self._timer:
             self._timer.cancel()
@@ -55,6 +60,8 @@ class _Connection(H11Protocol):
     def _expire(self) -> None:
         if self.answering:
             self._await_request()
+        elif self._sending and time.monotonic() - self.since < LONGEST_DOWNLOAD:
+            self._timer = self.loop.call_later(PATIENCE, self._expire)
         else:
             self.transport.abort()
 
@@ -66,6 +73,7 @@ class _Server(uvicorn.Server):
         """In place of ten ticks a second."""
         self.stopped.setblocking(False)
         await asyncio.get_running_loop().sock_recv(self.stopped, 1)
+        self.should_exit = True
         for connection in list(self.server_state.connections):
             if isinstance(connection, _Connection) and not connection.answering:
                 connection.transport.abort()
@@ -87,6 +95,10 @@ def run(app: ASGIApp, port: socket.socket, stopped: socket.socket) -> None:
         "backlog": MOST_CONNECTIONS,  # also how many are accepted before any is looked at
         "timeout_graceful_shutdown": 5,
     }
-    server = _Server(uvicorn.Config(app, **settings))
+
+    async def told(scope: Scope, receive: Receive, send: Send) -> None:
+        await app({**scope, "stopping": lambda: server.should_exit}, receive, send)
+
+    server = _Server(uvicorn.Config(told, **settings))
     server.stopped = stopped
     asyncio.run(server.serve([port]))

@@ -65,10 +65,11 @@ def test_a_mail_takes_the_contracts_shape_and_its_priority_is_only_interpretatio
         VISA.replace(b"\n", b"\r\n"),
         VISA.replace(b"\n", b"\r"),
         b"\xef\xbb\xbf\n" + VISA,
+        VISA.replace(b"\n", b"  \n"),
         VISA.decode().encode("utf-16"),
         b"From agent@visa.example Fri Oct  9 10:00:12 2026\n" + VISA,
     ],
-    ids=["crlf", "cr", "mark", "utf-16", "mbox"],
+    ids=["crlf", "cr", "mark", "spaces", "utf-16", "mbox"],
 )
 def test_the_same_mail_has_the_same_id_however_and_whenever_it_is_saved(saved):
     (again,) = mail.read(saved, START + timedelta(days=1))

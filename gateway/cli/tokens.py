@@ -1,0 +1,47 @@
+"""`token add`, `token list` and `token revoke`."""
+
+from argparse import Namespace
+
+from fold.gateway.cli.output import warn
+from fold.gateway.config.source import read_setting
+from fold.gateway.home import Home
+from fold.gateway.server.web.tokens import Tokens
+from fold.kernel.document import inert
+from fold.kernel.errors import invalid
+
+
+def run_token(home: Home, args: Namespace) -> int:
+    tokens = Tokens(home)
+    if args.read_only and args.action != "add":
+        raise invalid("--read-only", "goes with `fold token add`.")
+    if args.action == "list":
+        _list(tokens, args.name)
+    elif args.name is None:
+        raise invalid("NAME", f"is required, as in `fold token {args.action} travel-agent`.")
+    elif args.action == "add":
+        advice = _advice(home, args.read_only)  # a bad config must not cost a token no one saw
+        print(tokens.add(args.name, home.moment(None), read_only=args.read_only), flush=True)
+        warn(f"Keep this token; it is not shown again. {advice}")
+    else:
+        tokens.revoke(args.name)
+        warn("Revoked. It is refused from now on.")
+    return 0
+
+
+def _list(tokens: Tokens, name: str | None) -> None:
+    grants = [grant for grant in tokens.grants() if name in (None, grant.name)]
+    for grant in grants:
+        may = "read-only" if grant.read_only else "agent"
+        print(f"{grant.created_at}  {may:9}  {inert(grant.name)}")
+    if not grants:
+        warn("There is no such token; make one with `fold token add NAME`.")
+
+
+def _advice(home: Home, read_only: bool) -> str:
+    from fold.gateway.config.schema import ConfigFile
+
+    listen = read_setting(home, "listen") or ConfigFile().listen
+    base = str(read_setting(home, "public_url") or f"http://{listen}").rstrip("/")
+    if read_only:
+        return f"While `fold serve` runs, a widget reads {base}/w/TOKEN/watch"
+    return f"While `fold serve` runs, send `Authorization: Bearer TOKEN` to {base}/v1/"

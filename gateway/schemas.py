@@ -1,0 +1,193 @@
+"""JSON Schemas of what agents send, made from the kernel's constants.
+
+They describe; the kernel alone judges. It also has rules that no schema can state, such as that
+`supersedes:` names the declaration's own id.
+"""
+
+import json
+import re
+
+from fold.kernel import checks, observations
+from fold.kernel.declarations import FIELDS, ID_PATTERN, SOURCE_FIELDS
+from fold.kernel.errors import Json
+from fold.kernel.loose import LOOSE_FIELDS
+from fold.kernel.model import EVICT_POLICIES, KINDS, WEIGHTS
+from fold.kernel.requests import BATCH_FIELDS, OVERFLOWS
+
+_NOT_BLANK = r"[^\s\x1c-\x1f\x85]"
+_TIME = (
+    "(19[7-9][0-9]|2[0-9]{3})-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])[T ]([01][0-9]|2[0-3])"
+    r":[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9])?"
+)
+_EVENT = rf"[^\x00-\x20\x7f]{{1,{checks.MAX_EVENT}}}"
+_MERGES = rf"merges:\[{ID_PATTERN}(, ?{ID_PATTERN})+\]"
+_RELATION = f"new|withdraw|(supersedes|detail-of):{ID_PATTERN}|{_MERGES}"
+_EXPIRES = f"{_TIME}|in:([0-9]{{1,4}}[smhd] ?){{1,4}}|on:{_EVENT}"
+_NUMBER = r"[0-9]{1,9}(\.[0-9]{1,9}){1,7}"
+_PATTERNS = {
+    **dict.fromkeys(("due_at", "stale_after", "observed_at", "occurred_at"), _TIME),
+    "relation": _RELATION,
+    "expires": _EXPIRES,
+    "event": _EVENT,
+    "id": f"{_NUMBER}|ann-[0-9]+",  # a number that no item has; an id kept for annotations
+}
+
+
+def schema(name: str) -> Json:
+    """One of `definitions`, whole: with those that it refers to under `$defs`."""
+    known, needed = definitions(), dict[str, Json]()
+    queue = [known[name]]
+    for entry in queue:
+        for other in re.findall(r'"#/\$defs/(\w+)"', json.dumps(entry)):
+            if other not in needed:
+                needed[other] = known[other]
+                queue.append(known[other])
+    return known[name] | ({"$defs": needed} if needed else {})
+
+
+def definitions(at: str = "#/$defs/") -> dict[str, Json]:
+    """Every schema by name. `at` is where the caller keeps them."""
+
+    def list_of(name: str) -> Json:
+        return {"type": "array", "items": {"$ref": at + name}}
+
+    time = {"anyOf": [{"$ref": at + "Time"}, {"type": "null"}]}
+    fields = _item_fields(time) | {"sources": _or_null(list_of("Source"), "The evidence.")}
+    strict = fields | {"children": _or_null(list_of("Declaration"), "The whole next layer.")}
+    loose = fields | {
+        "title": text(about=f"Cut to {checks.MAX_TITLE} characters; the whole is kept."),
+        "summary": _free(f"Cut to {checks.MAX_SUMMARY} characters; the whole is kept."),
+        "under": _or_null(_matching(ID_PATTERN), "The parent's id, for a new item."),
+        "children": _or_null(list_of("Placement"), "Those left out stay."),
+    }
+    batch = {
+        "batch_id": text(checks.MAX_NAME, "New for each operation; the same for a retry."),
+        "declarations": list_of("Declaration"),
+        "acknowledges": {
+            "type": "array",
+            "items": text(),
+            "description": "The ids of annotations and observations that are now handled.",
+        },
+        "overflow": _among(OVERFLOWS, "`fit` makes room on a full board."),
+    }
+    retry = {"batch_id": _or_null(batch["batch_id"])}
+    item = _matching(f"{ID_PATTERN}|{_NUMBER}", "The item's id or number.")
+    source = {"channel": text(), "ref": text(), "quote": _free(), "observed_at": time}
+    return {
+        "Time": _matching(_TIME, "ISO 8601. With no offset, it is in the home's time zone."),
+        "Source": _only(SOURCE_FIELDS, source, "channel", "ref"),
+        "Declaration": _only(FIELDS, strict, "id") | _required_by_relation(),
+        "Batch": _only(BATCH_FIELDS, batch, "batch_id"),
+        "Placement": _only(LOOSE_FIELDS, loose, "id"),
+        "Placements": closed(
+            {"declarations": list_of("Placement"), "acknowledges": batch["acknowledges"], **retry},
+            "declarations",
+        ),
+        "Done": closed({"id": item, "summary": loose["summary"], **retry}, "id"),
+        "Withdrawal": closed({"id": item, "reason": _or_null(text()), **retry}, "id"),
+        "Signal": closed({"event": _matching(_EVENT, "As in `on:EVENT`."), **retry}, "event"),
+        "Observation": _observation(time),
+    }
+
+
+def beyond_schema(details: Json) -> bool:
+    """Whether an `invalid_request` is about a value that has its schema's form all the same."""
+    field, value = str(details.get("target")).rpartition(".")[2], details.get("actual")
+    if field.startswith(("declarations[", "children[")) and not {"actual", "field"} & set(details):
+        return True  # its fields contradict each other
+    if field == "choices":
+        return isinstance(value, list)  # two labels that differ only in spaces
+    if not isinstance(value, str) or field not in _PATTERNS:
+        return False
+    return bool(re.fullmatch(_PATTERNS[field], value)) or (field, value[-1:]) == ("relation", "…")
+
+
+def closed(properties: Json, *required: str) -> Json:
+    body = {"type": "object", "properties": properties, "additionalProperties": False}
+    return body | ({"required": list(required)} if required else {})
+
+
+def text(most: int | None = None, about: str = "") -> Json:
+    return _about({"type": "string", "pattern": _NOT_BLANK}, about) | (
+        {"maxLength": most} if most else {}
+    )
+
+
+def _item_fields(time: Json) -> Json:
+    choices = {"items": text(checks.MAX_CHOICE), "maxItems": checks.MAX_CHOICES}
+    share = {"type": "integer", "minimum": 1, "maximum": checks.MAX_INTEGER}
+    return {
+        "id": _matching(ID_PATTERN, "The same for the life of the matter."),
+        "relation": _matching(
+            _RELATION, "new (the default), supersedes:OWN-ID, detail-of:ID, merges:[a,b], withdraw."
+        ),
+        "title": text(checks.MAX_TITLE, "The thing and its present fact, plainly."),
+        "summary": _free("Required of a parent.") | {"maxLength": checks.MAX_SUMMARY},
+        "weight": _among(WEIGHTS, "How much it matters to the person."),
+        "kind": _among(KINDS, "What the person has to do."),
+        "due_at": _about(time, "The deadline for acting."),
+        "stale_after": _about(time, "When the information is out of date."),
+        "share": _or_null(share, "In place of the weight's own share. Needs a reason."),
+        "reason": _free("Needed to lower a weight, to set a share and to withdraw."),
+        "choices": _or_null({"type": "array", "uniqueItems": True, **choices}, "Button labels."),
+        "topic": _or_null(text(checks.MAX_TOPIC), "What 'useful or not' is counted under."),
+        "expires": _or_null(_matching(_EXPIRES), "When it is withdrawn: a time, in:6h, on:EVENT."),
+        "evict_policy": {
+            "enum": [*EVICT_POLICIES, None],
+            "description": "`hold` is never withdrawn to make room.",
+        },
+    }
+
+
+def _required_by_relation() -> Json:
+    def when(pattern: str) -> Json:
+        return {"properties": {"relation": {"pattern": pattern}}}
+
+    return {
+        "anyOf": [
+            {"required": ["title", "weight", "kind"]},
+            when("^supersedes:") | {"required": ["relation", "weight", "kind"]},
+            when("^withdraw$") | {"required": ["relation"]},
+        ]
+    }
+
+
+def _observation(time: Json) -> Json:
+    unknowns = _or_null({"type": "array", "items": text()})
+    fields = {
+        "id": text(256, "An id that was stored before is not stored again."),
+        "source": closed({"channel": text(), "author": _free(), "ref": _free()}, "channel"),
+        "subject_ref": _free("The item that it may be about."),
+        "observed_at": _about(time, "When it was received; by default, now."),
+        "occurred_at": _about(time, "When the thing happened, if that is known."),
+        "content": {"type": "string", "description": "The source's own words."},
+        "interpretation": _or_null(
+            closed({"basis": _free(), "meaning": _free(), "unknowns": unknowns})
+        ),
+    }
+    return _only(observations.FIELDS, fields, "id", "source", "content")
+
+
+def _only(names: tuple[str, ...], described: Json, *required: str) -> Json:
+    """A field that the kernel has gained is let through until it is described here."""
+    return closed({name: described.get(name, {}) for name in names}, *required)
+
+
+def _about(body: Json, about: str) -> Json:
+    return body | ({"description": about} if about else {})
+
+
+def _or_null(body: Json, about: str = "") -> Json:
+    return _about(body | {"type": [body["type"], "null"]}, about)
+
+
+def _free(about: str = "") -> Json:
+    return _or_null({"type": "string"}, about)
+
+
+def _matching(pattern: str, about: str = "") -> Json:
+    return _about({"type": "string", "pattern": f"^({pattern})$"}, about)
+
+
+def _among(allowed: tuple[str, ...], about: str) -> Json:
+    return _about({"type": "string", "enum": list(allowed)}, about)

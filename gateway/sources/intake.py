@@ -1,0 +1,83 @@
+"""Storing what a source sent, and keeping an item on show for each alert that a rule names."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from fold.gateway import sources
+from fold.gateway.sources.alertmanager import Alert, read_alerts
+from fold.gateway.sources.rules import ADAPTER, Rule
+from fold.gateway.store.api import FoldStore
+from fold.gateway.store.index import Index
+from fold.gateway.store.journal import Journal
+from fold.kernel.errors import Json
+from fold.kernel.model import Item
+
+_RESOLVED = "resolved"
+
+
+def take(
+    journal: Journal, rules: Sequence[Rule], name: str, data: bytes, actor: str, now: datetime
+) -> Json:
+    """A receipt for each write. One that is refused stops no other, and is the whole's error."""
+    store = FoldStore(journal.home.path, warn=journal.warn)
+    found: Sequence[tuple[Alert | None, Json]]
+    if name == ADAPTER:
+        # Those that are over go first, to make room.
+        found = sorted(read_alerts(data, now), key=lambda pair: bool(pair[0] and pair[0].firing))
+    else:
+        found = [(None, observation) for observation in sources.read(name, data, now)]
+    receipts = []
+    for alert, observation in found:
+        receipts.append(store.observe(observation, actor, now))
+        if alert and receipts[-1]["accepted"]:
+            rule = next((rule for rule in rules if rule.matches(alert)), None)
+            fresh = bool(receipts[-1]["events_appended"])
+            if step := _next_step(journal, alert, rule, observation, fresh):
+                declarations, batch_id = step
+                receipts.append(
+                    store.place(declarations, actor, now, batch_id, [observation["id"]])
+                )
+    refused = next((receipt for receipt in receipts if not receipt["accepted"]), {})
+    return {"accepted": True, **refused, "receipts": receipts}
+
+
+def _next_step(
+    journal: Journal, alert: Alert, rule: Rule | None, observation: Json, fresh: bool
+) -> tuple[list[Json], str] | None:
+    """What to place, and its batch id, which records the firing that the rule last acted on."""
+
+    def look(index: Index) -> tuple[Item | None, list[Json], int]:
+        item = index.now.item(alert.item)
+        return item, index.about(alert.item) if item else [], index.now.head.event_seq
+
+    item, records, position = journal.read(look)
+    prefix = f"{alert.item}/"
+    ours = [record for record in records if record["batch_id"].startswith(prefix)]
+    last = ours[-1]["batch_id"].split("/")[1] if ours else _RESOLVED
+    # Alertmanager's API keeps milliseconds, and its webhook more.
+    began = str(int(alert.began.timestamp() * 1000)) if alert.began else "0"
+    firing = began if alert.firing else _RESOLVED
+    batch_id = f"{prefix}{firing}/{position}"
+
+    if not alert.firing:
+        outdated = last.isdecimal() and alert.began and int(last) > int(began)
+        if not ours or outdated or (last == _RESOLVED and not fresh):
+            return None
+        withdrawal = {"id": alert.item, "relation": "withdraw", "reason": "The alert is resolved."}
+        return [withdrawal] if item and item.active else [], batch_id
+    if rule is None:
+        return None
+    wording = {"id": alert.item, **rule.wording(alert)}
+    cited = {"sources": [{"channel": ADAPTER, "ref": observation["id"]}]}
+    if last != firing:
+        return [wording | cited | {"weight": rule.weight, "kind": rule.kind}], batch_id
+    # The same firing again. Once an agent has taken the item up, it is the agent's.
+    since = records[records.index(ours[-1]) + 1 :]
+    if item is None or not item.active or any(_declares(record, item) for record in since):
+        return None
+    is_current = any(source["ref"] == observation["id"] for source in item.sources)
+    return None if is_current else ([wording | cited], batch_id)
+
+
+def _declares(record: Json, item: Item) -> bool:
+    return any(entry["id"] == item.id for entry in record["request"].get("declarations", ()))

@@ -1,0 +1,196 @@
+"""Alerts as observations, and as items where the person's rule says so."""
+
+import json
+import tomllib
+
+import pytest
+
+from fold.gateway import sources
+from fold.gateway.sources.rules import check_sources
+from fold.kernel.errors import FoldError
+from tests.support.agents import agent_online, token
+from tests.support.alertmanager import alertmanager
+from tests.support.batches import ask
+from tests.support.homes import START
+from tests.support.processes import wait_for
+
+RULES = """
+[[sources.alertmanager.rules]]
+match = { severity = ["critical", "page"], team = "db" }
+weight = "high"
+
+[[sources.alertmanager.rules]]
+match = { severity = "warning" }
+weight = "low"
+kind = "fyi"
+title = "{job}: {alertname}{nothing}"
+summary = "Now {value}"
+"""
+DISK = {"alertname": "DiskFull", "instance": "db1", "severity": "critical", "team": "db"}
+ITEM = "alert-00000000000000aa"
+
+
+def alert(status="firing", began="08:00", labels=DISK, fingerprint=ITEM[6:], **annotations):
+    return {
+        "status": status,
+        "labels": labels,
+        "annotations": annotations,
+        "startsAt": f"2026-10-09T{began}:00.123456789Z",
+        "endsAt": "0001-01-01T00:00:00Z" if status == "firing" else "2026-10-09T09:00:00Z",
+        "fingerprint": fingerprint,
+    }
+
+
+def board(person, *fields):
+    items = person.store.state()["root"]["items"]
+    return sorted(tuple(item[name] for name in fields or ("title",)) for item in items)
+
+
+def unhandled(person):
+    return person.store.observations()["observations"]
+
+
+@pytest.fixture
+def hook(person):
+    with agent_online(person, RULES, "monitor") as monitor:
+
+        def post(*alerts, status=200):
+            response = monitor.post("/v1/observe/alertmanager", json={"alerts": alerts})
+            assert response.status_code == status, response.text
+            return response.json()
+
+        yield post
+
+
+def test_a_real_alertmanager_places_repeats_and_resolves(person, tmp_path):
+    person.configure(RULES)  # and no channel
+    secret, second = token(person, "monitor"), DISK | {"instance": "数据库2"}
+    url = f"http://{person.listen}/v1/observe/alertmanager"
+    with person.serving(), alertmanager(tmp_path / "alertmanager", url, secret) as monitor:
+        monitor.report(DISK, summary="97% used")
+        monitor.report(second, description="磁盘将满")
+        monitor.report({"alertname": "Other", "severity": "critical"})
+        wait_for(lambda: len(board(person)) == 2 and len(unhandled(person)) == 1)
+        assert board(person, "title", "summary", "weight", "kind", "owner") == [
+            ("DiskFull db1", "97% used", "high", "needs-you", "monitor"),
+            ("DiskFull 数据库2", "磁盘将满", "high", "needs-you", "monitor"),
+        ]
+        assert unhandled(person)[0]["content"].startswith("Other is firing.")
+
+        before, calls = person.store.history(), monitor.webhooks()
+        wait_for(lambda: monitor.webhooks() >= calls + 4)
+        assert person.store.history() == before
+
+        monitor.report(DISK, resolved=True, summary="97% used")  # its group is still firing
+        wait_for(lambda: board(person) == [("DiskFull 数据库2",)])
+        monitor.report(DISK, summary="97% used")  # with the same startsAt, as after an outage
+        wait_for(lambda: len(board(person)) == 2)
+        assert len(unhandled(person)) == 1
+        assert monitor.webhooks("requests_failed_total") == 0
+    assert secret not in person.log.read_text()
+
+
+def test_an_alert_is_the_same_observation_in_any_group_and_its_severity_is_no_weight():
+    def read(**call):
+        return sources.read("alertmanager", json.dumps(call).encode(), START)
+
+    (alone,) = read(alerts=[alert(summary="97%")])
+    over = alert("resolved", fingerprint=None)
+    same, resolved, rest = read(alerts=[alert(summary="97%"), over], truncatedAlerts=5)
+    assert same == alone and "weight" not in alone
+    assert alone["content"] == (
+        "DiskFull is firing.\nsummary: 97%\ninstance=db1, severity=critical, team=db"
+    )
+    assert "severity is 'critical'" in alone["interpretation"]["meaning"]
+    assert (alone["subject_ref"], alone["occurred_at"][:19]) == (ITEM, "2026-10-09T08:00:00")
+    assert resolved["occurred_at"] == "2026-10-09T09:00:00+00:00"
+    assert rest["content"].startswith("5 more alerts")
+
+
+def test_with_no_rule_nothing_is_placed(person):
+    with agent_online(person) as agent:
+        for status in ("firing", "resolved"):
+            agent.post("/v1/observe/alertmanager", json={"alerts": [alert(status)]})
+    assert (board(person), len(unhandled(person))) == ([], 2)
+
+
+def test_the_wording_follows_the_alert_even_back_to_an_earlier_value(person, hook):
+    labels = {"alertname": "Slow", "job": "api", "severity": "warning"}
+    for value in ("2s", "3s", "2s"):
+        hook(alert(labels=labels, value=value))
+        shown = board(person, "title", "summary", "weight", "kind")
+        assert shown == [("api: Slow", f"Now {value}", "low", "fyi")]
+    assert unhandled(person) == []
+
+
+def test_a_repeat_undoes_no_agents_work_but_a_new_firing_does(person, hook):
+    hook(alert(summary="97%"))
+    person.store.place({"id": ITEM, "kind": "in-progress", "summary": "Cleaning up"}, "fixer")
+    hook(alert(summary="98%"))
+    assert board(person, "kind", "summary") == [("in-progress", "Cleaning up")]
+    person.store.withdraw(ITEM, actor="fixer")
+    hook(alert(summary="99%"))
+    assert board(person) == []
+    hook(alert(began="10:00", summary="99%"))
+    assert board(person, "kind", "summary") == [("needs-you", "99%")]
+
+
+def test_a_late_end_of_an_earlier_firing_withdraws_nothing(person, hook):
+    hook(alert(), alert(began="10:00"))
+    hook(alert("resolved"))
+    assert len(board(person)) == 1
+    hook(alert("resolved", began="10:00"))
+    assert board(person) == []
+    assert not any(r["events_appended"] for r in hook(alert("resolved", began="10:00"))["receipts"])
+
+
+def test_an_alert_with_no_room_is_kept_and_placed_by_the_next_repeat(person, hook, caplog):
+    person.commit(*(ask(f"q{n}", "trace") for n in range(64)))
+    assert hook(alert(), status=409)["error"]["code"] == "budget_exceeded"
+    assert len(unhandled(person)) == 1 and "http: alertmanager:" in caplog.text
+    person.store.withdraw("q0")
+    hook(alert())
+    assert ("DiskFull db1",) in board(person) and unhandled(person) == []
+
+
+@pytest.mark.parametrize(
+    ("bad", "target"),
+    [
+        (alert("open"), "alerts[1].status"),
+        (alert(labels={}), "alerts[1].labels"),
+        (alert(summary=5), "alerts[1].annotations.summary"),
+        (alert(began="noon"), "alerts[1].startsAt"),
+        ("text", "alerts[1]"),
+    ],
+)
+def test_a_bad_alert_is_named_and_nothing_is_stored(person, hook, bad, target):
+    assert hook(alert(), bad, status=400)["error"]["target"] == target
+    assert person.store.history()["records"] == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "said"),
+    [
+        ('wieght = "high"', "rules[0].wieght is not a setting; did you mean 'weight'?"),
+        ('kind = "fyi"', "rules[0].weight is required."),
+        ('weight = "P1"', "rules[0].weight must be one of critical, high,"),
+        ('weight = "low"\nkind = "page"', "rules[0].kind must be one of needs-you,"),
+        ('weight = "low"\ntitle = "{{ $labels.x }}"', "rules[0].title has a stray brace;"),
+        ('weight = "low"\nmatch = { code = 500 }', "rules[0].match.code should be text"),
+        ("[sources.alertmanager.rules]", "head each rule with [[sources.alertmanager.rules]]"),
+        ("[sources.alertmanager]\nrule = []", "did you mean 'rules'?"),
+        ("[sources.alertmanger]", "Did you mean 'alertmanager'?"),
+        ("[sources.mail]\nx = 1", "sources.mail takes no settings"),
+    ],
+)
+def test_a_bad_table_names_the_place_and_the_cure(rule, said):
+    text = rule if rule.startswith("[") else f"[[sources.alertmanager.rules]]\n{rule}"
+    with pytest.raises(FoldError) as caught:
+        check_sources(tomllib.loads(text)["sources"])
+    assert caught.value.code == "invalid_config" and said in caught.value.message
+
+
+def test_a_bad_rule_stops_the_gateway_as_it_starts(person):
+    person.configure(RULES.replace('"low"', '"lowest"'))
+    done = person.run("serve")
+    assert done.returncode == 1 and "sources.alertmanager.rules[1].weight" in done.stderr

@@ -1,0 +1,32 @@
+"""Callers of the HTTP API, each with a token of its own."""
+
+from contextlib import contextmanager
+
+import httpx2
+
+from fold.gateway.server.web.tokens import Tokens
+from tests.support.web import online
+
+CONSOLE = '[channels.phone]\nurl = "console://"\n'
+
+
+def token(person, name, **how):
+    return Tokens(person.home).add(name, person.now, **how)
+
+
+def caller(person, secret):
+    return httpx2.Client(
+        base_url=f"http://{person.listen}",
+        headers={"Authorization": f"Bearer {secret}"},
+        timeout=60,
+        trust_env=False,
+        verify=False,
+    )
+
+
+@contextmanager
+def agent_online(person, tables="", name="travel", **how):
+    """The server on the person's clock, and an agent that calls it."""
+    person.configure(CONSOLE + tables, **how)
+    with online(person), caller(person, token(person, name)) as agent:
+        yield agent
