@@ -10,7 +10,7 @@ from fold.kernel.errors import Json, invalid
 from fold.kernel.model import WEIGHTS, Item, heavier
 from fold.kernel.reasons import reason
 from fold.kernel.state import State
-from fold.kernel.times import Localize
+from fold.kernel.times import Localize, parse_span
 
 Shorten = Callable[[str, int], str]
 """Cuts text to so many code points. Finding graphemes takes more than the standard library."""
@@ -64,6 +64,10 @@ def _strict(raw: Json, before: Item | None, now: datetime, shorten: Shorten) -> 
         kind = "needs-you" if raw.get("choices") else "fyi"
         title = shorten(raw["id"], checks.MAX_TITLE)
         strict = {"title": title, "weight": "normal", "kind": kind, **raw}
+    for name in ("due_at", "stale_after"):
+        form, _, rest = str(raw.get(name)).partition(":")
+        if form == "in" and (length := parse_span(rest)):
+            strict[name] = (now + length).isoformat()
     _fit_text(strict, raw, before, shorten)
     if not strict.get("reason"):
         weight = strict["weight"]

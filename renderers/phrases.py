@@ -4,6 +4,7 @@ from datetime import datetime
 
 from fold.kernel.document import Line, Span, line
 from fold.kernel.model import Item
+from fold.kernel.reasons import recognise
 from fold.renderers.words import Words
 
 DOT = " · "
@@ -25,7 +26,19 @@ def standing(item: Item, words: Words, now: datetime) -> list[str]:
         tags.append(words.due(item.due_at, now))
     if item.stale_after and item.stale_after <= now:
         tags.append(words("common.stale"))
-    return tags
+    return [*tags, expiry(item, words, now)] if item.expiring(now) else tags
+
+
+def expiry(item: Item, words: Words, now: datetime) -> str:
+    if item.expires_at is None or item.expires_at <= now:
+        return words("placing.expired")
+    return words("placing.expires", span=words.duration(item.expires_at - now))
+
+
+def why(reason: str, words: Words) -> str:
+    """An agent's reason as it was written, and one of Fold's own in the reader's language."""
+    known = recognise(reason)
+    return words(f"placing.reason_{known[0]}", name=known[1]) if known else reason
 
 
 def one_line(item: Item, *tags: str, strong: bool = False) -> Line:

@@ -1,71 +1,28 @@
-"""Reading a JSON file that a person or an agent wrote."""
+"""Reading a file that a person or an agent named on the command line."""
 
-import json
 import sys
 
-from fold.gateway.files import decode
-from fold.kernel.checks import MAX_BATCH_BYTES, too_deep, too_large
-from fold.kernel.errors import Json, excerpt, invalid
-
-# UTF-32 and indentation both swell a file; the limit itself is applied to the parsed batch.
-_MOST_READ = 8 * MAX_BATCH_BYTES
+from fold.gateway.jsontext import MOST_READ, parse_json
+from fold.kernel.errors import excerpt, invalid
 
 
 def read_json(path: str) -> object:
-    """`-` is standard input. Raises `invalid_request`, with the line and column of a fault."""
-    name = "standard input" if path == "-" else path
+    """Raises `invalid_request`, with the line and column of a fault."""
+    return parse_json(read_bytes(path), file_name(path))
+
+
+def file_name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def read_bytes(path: str, most: int = MOST_READ) -> bytes:
+    """`-` is standard input. Reads one byte past `most`, so that the caller can tell."""
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             if path == "-" and file.isatty():
-                print("fold: type the JSON, then end the input (Ctrl-D).", file=sys.stderr)
-            data = file.read(_MOST_READ + 1)
+                print("fold: type it, then end the input (Ctrl-D).", file=sys.stderr)
+            return file.read(most + 1)
     except OSError as error:
         hint = " To pass JSON itself, pipe it to `-`." if path.lstrip().startswith("{") else ""
-        raise invalid(str(excerpt(name)), f"cannot be read: {error.strerror}.{hint}") from None
-    if len(data) > _MOST_READ:
-        raise too_large()
-    try:
-        text = decode(data)
-        if not text.strip():
-            raise ValueError("is empty; it should hold one JSON object")
-        return json.loads(text, object_pairs_hook=_object, parse_constant=_constant)
-    except json.JSONDecodeError as error:
-        place = {"line": error.lineno, "column": error.colno}
-        problem = f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
-        raise invalid(name, f"{problem} {_cure(error)}", **place) from None
-    except RecursionError:
-        raise too_deep(name) from None
-    except ValueError as error:
-        raise invalid(name, f"{str(error).partition('; use sys.')[0]}.") from None
-
-
-def _object(pairs: list[tuple[str, object]]) -> Json:
-    found: Json = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"has the key {excerpt(key)!r} twice in one object; keep one")
-        found[key] = value
-    return found
-
-
-def _constant(name: str) -> None:
-    raise ValueError(f"holds {name}, which JSON does not allow; use null or a number")
-
-
-def _cure(error: json.JSONDecodeError) -> str:
-    here, before = error.doc[error.pos : error.pos + 1], error.doc[: error.pos].rstrip()[-1:]
-    if error.msg == "Extra data":
-        return "Send one batch at a time, with nothing after it."
-    if not here or error.msg.startswith("Unterminated"):
-        return "It ends too soon; close each quote and bracket."
-    if "trailing comma" in error.msg or (here in "]}" and before == ","):
-        return "Remove the comma before the closing bracket."
-    if here == "`":
-        return "Remove the Markdown fence around it."
-    if error.doc.startswith(("True", "False", "None"), error.pos):
-        return "Write true, false and null as JSON does, in lower case."
-    if here in "/#":
-        return "Remove the comment; JSON has none."
-    if here < " " or "escape" in error.msg:
-        return "In a string, write a line break as \\n and a backslash as \\\\."
-    return 'Put keys and text in straight "double" quotes, with , and : between them.'
+        problem = f"cannot be read: {error.strerror}.{hint}"
+        raise invalid(str(excerpt(file_name(path))), problem) from None

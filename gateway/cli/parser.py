@@ -1,6 +1,6 @@
 """Every command and flag. A command's module is imported only when that command runs."""
 
-from argparse import SUPPRESS, ArgumentParser, HelpFormatter
+from argparse import REMAINDER, SUPPRESS, ArgumentParser, HelpFormatter
 from typing import Any, NamedTuple
 
 from fold import __version__
@@ -26,14 +26,114 @@ _LANG = _arg("--lang", "default: the config's, else the locale's", choices=("en"
 _RENDERER = _arg("name", "a renderer, such as brief or watch", "NAME")
 _BUDGET = _arg("--budget", "in the renderer's unit: lines, seconds or tokens", "N", type=int)
 _ITEM = _arg("--item", "only this item, by id or number", "ID")
+_ACTOR = _arg("--actor", "who is reporting; default: agent", "A", default="agent")
+_WRITE = (_ACTOR, _BATCH_ID, _NOW)
+_THE_ITEM = _arg("item", "the item's id or number", "ITEM")
+_TITLE = _arg("--title", "shortened to 24 characters", "TEXT")
+_SUMMARY = _arg("--summary", "shortened to 60 characters; - reads standard input", "TEXT")
+_WEIGHT = _arg("--weight", "critical, high, normal, low or trace; at first: normal", "W")
+_EXPIRES = _arg(
+    "--expires", "withdraw it at a time, after a length such as 6h, or on:EVENT", "WHEN"
+)
+_REASON = _arg("--reason", "why, for the history", "TEXT")
+_TOPIC = _arg("--topic", 'what "useful or not" is counted under', "TEXT")
 
 COMMANDS = {
+    "place": Command(
+        "placing",
+        "Create or update an item, making room for it. A field that is left out is kept.",
+        (
+            _arg("id", "a-z, 0-9 and -; the same id again updates the item", "ID", nargs="?"),
+            _TITLE,
+            _SUMMARY,
+            _WEIGHT,
+            _arg("--kind", "needs-you, in-progress, done or fyi; at first: fyi", "K"),
+            _arg("--choice", "a button; up to 3 times", "LABEL", action="append", dest="choices"),
+            _arg("--due", "when action is due: a time, or a length", "WHEN", dest="due_at"),
+            _arg("--stale-after", "when it may be out of date", "WHEN"),
+            _EXPIRES,
+            _arg("--under", "make it a detail of this item", "PARENT"),
+            _arg("--evict-policy", "hold: never withdraw it to make room; at first: yield", "P"),
+            _arg(
+                "--source",
+                "a link, an observation's id, or CHANNEL=REF; may repeat",
+                "REF",
+                action="append",
+                dest="sources",
+            ),
+            _TOPIC,
+            _REASON,
+            _arg(
+                "--acknowledge",
+                "an annotation or observation that is dealt with; may repeat",
+                "ID",
+                action="append",
+                default=[],
+            ),
+            _arg("-f --file", "place a JSON or YAML list instead; - is standard input", "FILE"),
+            *_WRITE,
+        ),
+        prints_json=True,
+    ),
+    "done": Command(
+        "placing",
+        "Mark an item done.",
+        (_THE_ITEM, _TITLE, _SUMMARY, _WEIGHT, _EXPIRES, _REASON, *_WRITE),
+        prints_json=True,
+    ),
+    "withdraw": Command(
+        "placing", "Take an item off show.", (_THE_ITEM, _REASON, *_WRITE), prints_json=True
+    ),
+    "signal": Command(
+        "placing",
+        "Withdraw the items that expire on this event.",
+        (_arg("event", "the name after `on:`", "EVENT"), *_WRITE),
+        prints_json=True,
+    ),
+    "run": Command(
+        "running",
+        "Run a command, and report it as in progress, then as done or needing you.",
+        (
+            _arg("--id", "default: made from the command and the folder", "ID"),
+            _TITLE,
+            _WEIGHT,
+            _arg("--fail-weight", "its weight if it fails; default: high", "W", default="high"),
+            _arg("--expires", "when a success is withdrawn; default: 1d", "WHEN"),
+            _arg("--under", "make it a detail of the item with this id", "PARENT"),
+            _TOPIC,
+            _arg("--no-output", "neither read nor keep its output", action="store_true"),
+            _ACTOR,
+            _arg("argv", "after --, the command and its arguments", "COMMAND", nargs=REMAINDER),
+        ),
+    ),
+    "observe": Command(
+        "observing",
+        "Store what a source said, for an agent to weigh. It takes no share and rings nothing.",
+        (
+            _arg("file", "a JSON observation or an array of them; - is standard input", "FILE"),
+            _arg(
+                "--from",
+                "read it with this adapter; a .eml file implies mail",
+                "ADAPTER",
+                dest="adapter",
+            ),
+            _ACTOR,
+            _NOW,
+        ),
+        prints_json=True,
+    ),
+    "observations": Command(
+        "observing",
+        "Print the observations that no agent has handled, oldest first.",
+        (_NOW,),
+        prints_json=True,
+    ),
     "commit": Command(
         "writing",
         "Commit a batch of declarations, and print the receipt.",
         (
             _arg("file", "a JSON batch, or - for standard input", "FILE"),
-            _arg("--actor", "who is reporting; default: agent", "A", default="agent"),
+            _ACTOR,
             _NOW,
         ),
         prints_json=True,
@@ -41,7 +141,7 @@ COMMANDS = {
     "annotate": Command(
         "writing",
         "Save the person's words on an item.",
-        (_arg("item", "the item's id or number", "ITEM"), _TEXT, _BATCH_ID, _NOW),
+        (_THE_ITEM, _TEXT, _BATCH_ID, _NOW),
         prints_json=True,
     ),
     "append": Command(
@@ -214,7 +314,7 @@ def build_parser(only: str | None = None) -> ArgumentParser:
             name, help=summary, description=summary, formatter_class=_formatter, allow_abbrev=False
         )
         for argument, how in COMMANDS[name].arguments:
-            sub.add_argument(argument, **how)
+            sub.add_argument(*argument.split(), **how)
         _add_home(sub)
     return parser
 

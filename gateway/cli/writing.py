@@ -15,15 +15,21 @@ from fold.kernel.requests import annotate_request, commit_request
 
 
 def run_commit(home: Home, args: Namespace) -> int:
-    journal = Journal(home, warn)
     request = commit_request(read_json(args.file), args.actor)
-    receipt = journal.write(request, home.moment(args.now))
+    return print_receipt(home, Journal(home, warn).write(request, home.moment(args.now)))
+
+
+def print_receipt(home: Home, receipt: Json) -> int:
     status = print_json(receipt)
+    advise(home, receipt)
+    return status
+
+
+def advise(home: Home, receipt: Json) -> None:
     fresh = receipt.get("events_appended") and receipt["changes"]
     with suppress(FoldError, OSError):  # advice must not put a refusal after the receipt
         if fresh and home.config.exists() and not gateway_running(home):
-            _warn_if_urgent(journal, receipt)
-    return status
+            _warn_if_urgent(Journal(home, warn), receipt)
 
 
 def run_annotate(home: Home, args: Namespace) -> int:

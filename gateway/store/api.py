@@ -63,7 +63,7 @@ class FoldStore:
         """Create, update or restore items, making room for them. Only `id` is required."""
         name = new_batch_id("place") if batch_id is None else batch_id
         plain = dict(declarations) if isinstance(declarations, Mapping) else declarations
-        return self._write(lambda: place_request(name, plain, actor, acknowledges, _shorten), now)
+        return self._write(lambda: place_request(name, plain, actor, acknowledges, shorten), now)
 
     def done(
         self,
@@ -189,15 +189,16 @@ class FoldStore:
         return self._journal.write(request, moment)
 
 
-def _shorten(text: str, limit: int) -> str:
+def shorten(text: str, limit: int) -> str:
+    """To `limit` code points, the ellipsis included."""
     if len(text) <= limit:
         return text
     if text.isascii():  # each character is a grapheme, and finding that out is a slow import
         return text[: limit - 1].rstrip() + "…"
-    from fold.renderers.cutting import shorten
+    from fold.renderers.cutting import shorten as cut
 
     # Where the first `limit` code points end does not depend on anything far beyond them.
-    return shorten(text[: 2 * limit], lambda start: len(start) <= limit)
+    return cut(text[: 2 * limit], lambda start: len(start) <= limit)
 
 
 def _check_names(**names: object) -> None:

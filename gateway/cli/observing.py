@@ -1,0 +1,37 @@
+"""`observe` and `observations`."""
+
+from argparse import Namespace
+
+from fold.gateway import sources
+from fold.gateway.cli.jsonfile import file_name, read_bytes, read_json
+from fold.gateway.cli.output import print_json, warn
+from fold.gateway.home import Home
+from fold.gateway.store.api import FoldStore
+from fold.kernel.errors import invalid
+
+_MOST_READ = 64 << 20  # a mail carries its attachments
+
+
+def run_observe(home: Home, args: Namespace) -> int:
+    store, now = FoldStore(home.path, warn=warn), home.moment(args.now)
+    adapter = args.adapter or ("mail" if args.file.lower().endswith(".eml") else None)
+    found: object
+    if adapter is None:
+        found = read_json(args.file)
+    elif len(data := read_bytes(args.file, _MOST_READ)) > _MOST_READ:
+        raise invalid(file_name(args.file), "is over 64 MiB; remove its attachments.")
+    else:
+        found = sources.read(adapter, data, now)
+    if isinstance(found, dict):
+        return print_json(store.observe(found, args.actor, now))
+    if not isinstance(found, list):
+        raise invalid(file_name(args.file), "must hold an observation, or an array of them.")
+    # Each stands alone: one that is refused costs no other, and sending all again doubles none.
+    receipts = [store.observe(observation, args.actor, now) for observation in found]
+    errors = [{**r["error"], "index": n} for n, r in enumerate(receipts) if not r["accepted"]]
+    first = {"error": errors[0]} if errors else {}
+    return print_json({"accepted": not errors, **first, "receipts": receipts})
+
+
+def run_observations(home: Home, args: Namespace) -> int:
+    return print_json(FoldStore(home.path, warn=warn).observations())

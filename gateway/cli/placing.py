@@ -1,0 +1,109 @@
+"""`place`, `done`, `withdraw` and `signal`. Scripts run these all day, so they import little."""
+
+import re
+from argparse import Namespace
+
+from fold.gateway.cli.jsonfile import file_name, read_bytes
+from fold.gateway.cli.output import warn
+from fold.gateway.cli.writing import print_receipt
+from fold.gateway.files import decode
+from fold.gateway.home import Home
+from fold.gateway.jsontext import parse_json
+from fold.gateway.store.api import FoldStore
+from fold.gateway.store.journal import Journal
+from fold.kernel import checks
+from fold.kernel.errors import Json, invalid
+from fold.kernel.times import parse_span
+
+_TIMES = ("due_at", "stale_after", "expires")
+_ALWAYS = ("title", "weight", "kind")
+_FIELDS = (*_ALWAYS, "summary", "topic", "reason", "under", "evict_policy")
+_FILE_FIELDS = ("batch_id", "declarations", "acknowledges")
+
+
+def run_place(home: Home, args: Namespace) -> int:
+    if (args.id is None) == (args.file is None):
+        warn("give an ID, or -f FILE: for example, fold place backup --summary 'Half way'.")
+        return 2
+    if args.file is not None and declared(args):
+        warn("with -f, the file holds every field; leave out the flags that set one.")
+        return 2
+    batch = _file(args.file) if args.id is None else {"declarations": _item(home, args)}
+    receipt = FoldStore(home.path, warn=warn).place(
+        batch["declarations"],
+        args.actor,
+        args.now,
+        batch.get("batch_id") if args.batch_id is None else args.batch_id,
+        [*checks.array(batch.get("acknowledges", []), "acknowledges"), *args.acknowledge],
+    )
+    return print_receipt(home, receipt)
+
+
+def run_done(home: Home, args: Namespace) -> int:
+    store, how = FoldStore(home.path, warn=warn), _how(args)
+    return print_receipt(home, store.done(args.item, **how, **_piped(declared(args))))
+
+
+def run_withdraw(home: Home, args: Namespace) -> int:
+    store = FoldStore(home.path, warn=warn)
+    return print_receipt(home, store.withdraw(args.item, args.reason, **_how(args)))
+
+
+def run_signal(home: Home, args: Namespace) -> int:
+    return print_receipt(home, FoldStore(home.path, warn=warn).signal(args.event, **_how(args)))
+
+
+def declared(args: Namespace) -> Json:
+    """The fields that the flags set. An empty value clears one, and `6h` stands for `in:6h`."""
+    flags = vars(args)
+    given = {name: flags[name] for name in (*_FIELDS, *_TIMES) if flags.get(name) is not None}
+    lengths = {name: f"in:{given[name]}" for name in _TIMES if parse_span(given.get(name))}
+    empty = {name: None for name in given if given[name] == "" and name not in _ALWAYS}
+    if flags.get("choices"):
+        given["choices"] = list(filter(None, args.choices))
+    if flags.get("sources"):
+        given["sources"] = [_source(text) for text in args.sources if text]
+    return given | lengths | empty
+
+
+def _how(args: Namespace) -> Json:
+    return {"actor": args.actor, "now": args.now, "batch_id": args.batch_id}
+
+
+def _item(home: Home, args: Namespace) -> Json:
+    fields = _piped(declared(args))
+    if re.fullmatch(r"#?[0-9.]+", fields.get("under") or ""):
+        fields["under"] = Journal(home, warn).read(lambda i: i.now.find(fields["under"])).id
+    return {"id": args.id, **fields}
+
+
+def _piped(fields: Json) -> Json:
+    if fields.get("summary") != "-":
+        return fields
+    try:
+        return fields | {"summary": decode(read_bytes("-")).strip()}
+    except ValueError as error:
+        raise invalid("standard input", f"{error}.") from None
+
+
+def _source(text: str) -> Json:
+    channel, _, ref = text.partition("=")
+    if not re.fullmatch(r"[\w-]+", channel) or not ref:  # a link has its own `=`
+        return {"channel": "link" if "://" in text else "ref", "ref": text}
+    return {"channel": channel, "ref": ref}
+
+
+def _file(path: str) -> Json:
+    data, suffix = read_bytes(path), path.lower().rpartition(".")[2]
+    # JSON in any encoding, with or without a mark. A fault in it is then reported as JSON's.
+    like_json = re.match(rb'[\s\xef\xbb\xbf\xfe\xff\[]*\{\s*"', data[:400].replace(b"\0", b""))
+    if suffix == "json" or like_json:
+        content = parse_json(data, file_name(path))
+    else:
+        from fold.gateway.cli.yamlfile import parse_yaml
+
+        content = parse_yaml(data, file_name(path))
+    if isinstance(content, dict) and "declarations" in content:
+        content.pop("overflow", None)  # a placement always fits
+        return checks.fields(content, "batch", _FILE_FIELDS)
+    return {"declarations": content}

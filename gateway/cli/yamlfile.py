@@ -1,0 +1,78 @@
+"""Reading a YAML file of declarations, in which text stays text.
+
+YAML's own guesses would turn the choices `[Yes, No]` into booleans, the title `3.10` into 3.1 and
+`12:30` into 750. Here only null, and the one field that holds a number, are anything but text.
+"""
+
+import re
+
+import yaml
+
+from fold.gateway.files import decode
+from fold.gateway.jsontext import MOST_READ
+from fold.kernel.checks import MAX_BATCH_BYTES, too_deep, too_large
+from fold.kernel.errors import FoldError, Json, excerpt, invalid
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_CURE = 'Indent with spaces, and put text that holds ": " or begins with a symbol in "quotes".'
+
+
+def parse_yaml(data: bytes, name: str) -> object:
+    if len(data) > MOST_READ:
+        raise too_large()
+    try:
+        root = yaml.compose(decode(data), yaml.BaseLoader)
+        if root is None:
+            raise invalid(name, "is empty; it should hold a list of declarations.")
+        return _Reader(name).value(root)
+    except yaml.MarkedYAMLError as error:
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise _fault(name, error.problem_mark, f"{problem}. {_CURE}") from None
+    except yaml.reader.ReaderError as error:
+        problem = f"holds the control character U+{error.character:04X}; remove it."
+        raise invalid(name, problem) from None
+    except RecursionError:
+        raise too_deep(name) from None
+    except ValueError as error:
+        raise invalid(name, f"{error}.") from None
+
+
+class _Reader:
+    def __init__(self, name: str) -> None:
+        self._name, self._size = name, 0
+
+    def value(self, node: yaml.Node, field: str = "") -> object:
+        # Counted as it unfolds, since a few aliases can stand for gigabytes.
+        self._size += len(node.value) + 2
+        if self._size > 2 * MAX_BATCH_BYTES:
+            raise too_large()
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(entry) for entry in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        bare = isinstance(node, yaml.ScalarNode) and node.style is None
+        if bare and field == "share" and re.fullmatch("[0-9]{1,16}", node.value):
+            return int(node.value)
+        return None if bare and node.value in _NULLS else node.value
+
+    def _mapping(self, node: yaml.MappingNode) -> Json:
+        own: Json = {}
+        for key, entry in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _fault(self._name, key.start_mark, f"a key must be a name. {_CURE}")
+            if key.value in own:
+                problem = f"{excerpt(key.value)!r} stands twice; start each item with '- '."
+                raise _fault(self._name, key.start_mark, problem)
+            own[key.value] = self.value(entry, key.value)
+        shared = own.pop("<<", [])
+        for defaults in shared if isinstance(shared, list) else [shared]:
+            if not isinstance(defaults, dict):
+                raise _fault(self._name, node.start_mark, "<< must name a mapping.")
+            own = defaults | own
+        return own
+
+
+def _fault(name: str, mark: yaml.Mark | None, problem: str) -> FoldError:
+    line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
+    message = f"is not valid YAML at line {line}, column {column}: {problem}"
+    return invalid(name, message, line=line, column=column)
