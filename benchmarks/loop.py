@@ -1,4 +1,4 @@
-"""The cost of reporting: `fold commit` as a process, the time to a subscriber, an idle gateway."""
+"""The cost of reporting: `commit` and `place` as processes, time to a subscriber, idling."""
 
 import json
 import subprocess
@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from itertools import count
+from pathlib import Path
 from statistics import median
 
 import httpx2
@@ -14,7 +15,7 @@ import psutil
 from benchmarks import rig
 from benchmarks.harness import Row, interleaved, p95, report
 from tests.support.batches import ask, new, patch, withdraw
-from tests.support.homes import FOLD, Person
+from tests.support.homes import ALERTS, FOLD, Person
 from tests.support.ntfy import Phone
 
 _IDLE_SECONDS = 50  # long enough to take in a keepalive and a timer
@@ -29,7 +30,7 @@ _PEAK = (
 def measure() -> list[Row]:
     with rig.scratch() as (folder, server):
         person, phone = rig.with_phone(folder / "home", server)
-        rows = _commit(person, phone)
+        rows = [*_commit(person, phone), *_place(folder / "full", phone)]
         with person.serving() as daemon:
             return [*rows, _latency(person, phone), *_idle(psutil.Process(daemon.pid))]
 
@@ -49,6 +50,20 @@ def _commit(person: Person, phone: Phone) -> list[Row]:
         Row("`fold commit`, median", median(ours), "ms", 0.25, median(theirs), "`apprise`"),
         Row("`fold commit`, peak memory", megabytes, "MB", 40),
     ]
+
+
+def _place(home: Path, phone: Phone) -> list[Row]:
+    """On a full board, so that every call plans its squeezes."""
+    person = Person(home)
+    person.configure(phone.table + ALERTS)
+    person.store.place([{"id": f"job-{n}"} for n in range(20)])
+    steps = count()
+    ours, theirs = interleaved(
+        lambda: rig.fold(person, "place", "job-0", "--summary", f"step {next(steps)}"),
+        lambda: rig.apprise(phone),
+        rounds=30,
+    )
+    return [Row("`fold place`, median", median(ours), "ms", 0.25, median(theirs), "`apprise`")]
 
 
 def _latency(person: Person, phone: Phone) -> Row:

@@ -61,6 +61,8 @@ def _item_changes(before: Item | None, after: Item) -> list[Change]:
         given = tuple(name for name in _FIELDS if getattr(after, name) not in (None, ()))
         return [Change(after.id, "added", given, None, after.to_json(given))]
     differing = [name for name in _FIELDS if _value(before, name) != _value(after, name)]
+    if "share" in differing and before.own_share == after.own_share:
+        differing.remove("share")  # a squeeze is no news
     moves = ("status", "merged_into", *(() if after.active else ("children",)))
     groups = {
         "updated": tuple(name for name in differing if name not in moves),

@@ -8,7 +8,7 @@ from fold.kernel import checks
 from fold.kernel.declarations import FIELDS, Declaration, item_id, parse_declaration
 from fold.kernel.errors import Json, invalid
 from fold.kernel.model import WEIGHTS, Item, heavier
-from fold.kernel.reasons import reason
+from fold.kernel.reasons import reason, recognise
 from fold.kernel.state import State
 from fold.kernel.times import Localize, parse_span
 
@@ -57,13 +57,13 @@ def _strict(raw: Json, before: Item | None, now: datetime, shorten: Shorten) -> 
     if relation == "withdraw":
         return {**raw, "reason": raw.get("reason") or reason("withdrawn")}
     strict: Json
+    raw = {"kind": "needs-you", **raw} if raw.get("choices") else raw
     if before:
         strict = {"weight": before.weight, "kind": before.kind, **_bygones(before, now), **raw}
         strict["relation"] = f"supersedes:{before.id}" if relation == "new" else relation
     else:
-        kind = "needs-you" if raw.get("choices") else "fyi"
         title = shorten(raw["id"], checks.MAX_TITLE)
-        strict = {"title": title, "weight": "normal", "kind": kind, **raw}
+        strict = {"title": title, "weight": "normal", "kind": "fyi", **raw}
     for name in ("due_at", "stale_after"):
         form, _, rest = str(raw.get(name)).partition(":")
         if form == "in" and (length := parse_span(rest)):
@@ -75,6 +75,8 @@ def _strict(raw: Json, before: Item | None, now: datetime, shorten: Shorten) -> 
             strict["reason"] = reason("share")
         elif before and weight in WEIGHTS and heavier(before.weight, weight):
             strict["reason"] = reason("lowered")
+        elif before and weight != before.weight and recognise(before.reason or ""):
+            strict["reason"] = None  # ours, for a fall that is now undone
     return strict
 
 

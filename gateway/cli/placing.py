@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from typing import Any
 
 from fold.gateway.cli.jsonfile import file_name, read_bytes
 from fold.gateway.cli.output import warn
@@ -28,13 +29,14 @@ def run_place(home: Home, args: Namespace) -> int:
     if args.file is not None and declared(args):
         warn("with -f, the file holds every field; leave out the flags that set one.")
         return 2
-    batch = _file(args.file) if args.id is None else {"declarations": _item(home, args)}
+    batch: Json = _file(args.file) if args.id is None else {"declarations": _item(home, args)}
+    listed: list[Any] = checks.array(batch.get("acknowledges", []), "acknowledges")
     receipt = FoldStore(home.path, warn=warn).place(
         batch["declarations"],
         args.actor,
         args.now,
         batch.get("batch_id") if args.batch_id is None else args.batch_id,
-        [*checks.array(batch.get("acknowledges", []), "acknowledges"), *args.acknowledge],
+        [*listed, *args.acknowledge],
     )
     return print_receipt(home, receipt)
 

@@ -24,6 +24,8 @@ from fold.kernel.errors import FoldError, Json
 from fold.renderers.words import LANGUAGES, Words
 
 _LINES, _CODE_POINTS = 20, 2000  # of the output that is kept
+# Ctrl-C, or a reader such as `head` that had seen enough: nothing to ring about.
+_STOPS = (signal.SIGINT, getattr(signal, "SIGPIPE", None))
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
@@ -88,7 +90,7 @@ class _Report:
         if status == 0:
             summary = words("placing.finished", span=span)
             fields |= {"kind": "done", "expires": self._expires}
-        elif status == -signal.SIGINT:  # the person was there
+        elif -status in _STOPS:
             summary = words("placing.interrupted", span=span)
             fields |= {"kind": "fyi", "expires": self._expires}
         else:

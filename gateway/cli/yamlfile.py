@@ -6,7 +6,7 @@ YAML's own guesses would turn the choices `[Yes, No]` into booleans, the title `
 
 import re
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from fold.gateway.files import decode
 from fold.gateway.jsontext import MOST_READ

@@ -14,7 +14,7 @@ from fold.kernel.views import item_view
 from fold.renderers.overview.layout import Layout, arrange, arrange_pair
 from fold.renderers.overview.selection import Selection
 from fold.renderers.overview.view import ALWAYS
-from fold.renderers.phrases import DOT
+from fold.renderers.phrases import DOT, expiry
 from fold.renderers.words import Words, section
 
 # Pixels, as page.css has them. The browser may lower a board to save a page.
@@ -139,7 +139,8 @@ class _Writer:
             **self.heading(item),
             "marks": marks,
             "kind_word": values.get("kind", ""),
-            "tags": [values["weight"]] if "weight" in values else [],
+            "tags": ([values["weight"]] if "weight" in values else [])
+            + (self.expiring(item) if side is self.current else []),
             "summary": values.get("summary"),
             "lines": [self.line(k, v) for k, v in values.items() if v and k not in in_place],
         }
@@ -162,6 +163,7 @@ class _Writer:
         lines = [self.line(k, values[k] or self.say("none"), old[k]) for k in short_first]
         rest = {k: v for k, v in values.items() if v and k not in old}
         tags = [rest.pop(name) for name in ("kind", "weight") if name in rest]
+        tags += self.expiring(item)
         share = rest.pop("share", None)
         note = ""
         if not item.active:
@@ -182,6 +184,9 @@ class _Writer:
             "changed": lines,
             "lines": [self.line(name, value) for name, value in rest.items()],
         }
+
+    def expiring(self, item: Item) -> list[str]:
+        return [expiry(item, self.words, self.now)] if item.expiring(self.now) else []
 
     def heading(self, item: Item) -> Json:
         return {

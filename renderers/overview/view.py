@@ -12,6 +12,7 @@ FIELDS = (
     *("reason", "sources", "choices", "owner", "share_override"),
     *("created_at", "updated_at", "due_at", "stale_after", "last_seen_at"),
     *("age", "since_update", "until_due", "until_stale", "since_seen"),
+    *("expires", "until_expires", "evict_policy", "squeezed_from"),
 )
 
 
