@@ -38,8 +38,10 @@ def measure() -> list[Row]:
 
 
 def _one_send(person: Person, name: str, url: str, rounds: int = 150) -> list[Row]:
-    """On an open gateway, as the daemon holds it. The pass that rings a new alert reads a state
-    of ten items, plans, renders, fits, sends and plans again."""
+    """On an open gateway, as the daemon holds it. A send renders, signs, fits and posts an alert.
+
+    The pass around it also reads a state of ten items from the log, and plans twice.
+    """
     person.configure(f'[channels.phone]\nurl = "{url}"\n{ALERTS}')
     person.commit(*(new(f"other-{n}", "low") for n in range(9)))
     apprise = Apprise(url)
@@ -52,21 +54,20 @@ def _one_send(person: Person, name: str, url: str, rounds: int = 150) -> list[Ro
     with person.gateway() as gateway:
         lane = gateway.lane("phone")
         in_pass = _clocked(lane.courier, "deliver")
-        in_send = _clocked(lane.outlet.channel, "send")
-        in_ledger = _clocked(gateway.ledger, "write", "memory", "asks", "hearing", "accepted")
+        in_send = _clocked(lane.courier, "attempt")
+        in_ledger = _clocked(gateway.ledger, "write")
         for n in range(rounds + 10):
             person.commit(ask(f"quote-{n}", summary=_SUMMARY, choices=["Approve", "Decline"]))
             in_ledger.clear()
             [entry] = lane.courier.deliver().deliveries
             assert entry.status == "accepted", entry
-            laps.append((in_send[-1], in_pass[-1] - sum(in_ledger), in_pass[-1], timed(notify)))
+            laps.append((in_send[-1] - sum(in_ledger), in_pass[-1], timed(notify)))
             person.commit(withdraw(f"quote-{n}"))
             lane.courier.deliver()
-    send, aside, whole, theirs = map(statistics.median, zip(*laps[10:], strict=True))
+    send, whole, theirs = map(statistics.median, zip(*laps[10:], strict=True))
     return [
-        Row(f"To {name}: the send", send, "ms", 1, theirs, "Apprise in-process"),
-        Row(f"To {name}: the whole pass, ledger aside", aside, "ms", 1, theirs, "the same"),
-        Row(f"To {name}: the whole pass", whole, "ms", None, theirs, "the same"),
+        Row(f"To {name}: one send, ledger aside", send, "ms", 1, theirs, "Apprise in-process"),
+        Row(f"To {name}: its whole pass, with log and ledger", whole, "ms", None, theirs, "the same"),
     ]
 
 
