@@ -27,7 +27,8 @@ def parse_yaml(data: bytes, name: str) -> object:
         return _Reader(name).value(root)
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise _fault(name, error.problem_mark, f"{problem}. {_CURE}") from None
+        cure = "Remove the Markdown fence around it." if "'`'" in problem else _CURE
+        raise _fault(name, error.problem_mark, f"{problem}. {cure}") from None
     except yaml.reader.ReaderError as error:
         problem = f"holds the control character U+{error.character:04X}; remove it."
         raise invalid(name, problem) from None

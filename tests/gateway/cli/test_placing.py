@@ -147,6 +147,7 @@ def test_yaml_text_stays_text(person):
         ("id: a\nid: b", "twice"),
         ("id: a\n---\nid: b", "single document"),
         ("# nothing", "empty"),
+        ("```yaml\nid: a\n```", "Markdown fence"),
         ("&a [*a]", "deeper"),
         ("id: \x01", "U+0001"),
         (
