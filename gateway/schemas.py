@@ -99,6 +99,8 @@ def beyond_schema(details: Json) -> bool:
         return isinstance(value, list)  # two labels that differ only in spaces
     if not isinstance(value, str) or field not in _PATTERNS:
         return False
+    if field == "expires" and not value.isprintable():
+        field = "event"  # only the name after `on:` is quoted
     return bool(re.fullmatch(_PATTERNS[field], value)) or (field, value[-1:]) == ("relation", "…")
 
 

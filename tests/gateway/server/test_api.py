@@ -92,6 +92,7 @@ BAD_BATCHES = {
     batch(new("a", due_at="tomorrow")): 400,
     batch(new("a", reason="x" * (1 << 20))): 413,
     batch(new("a", relation="supersedes:b")): 409,
+    batch(new("a", expires="on:a\u200b")): 409,
     batch(patch("nothing")): 409,
     batch(*(new(name, "critical") for name in "abc")): 409,
     batch(new("a"), batch_id="b1"): 409,
