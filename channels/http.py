@@ -1,8 +1,14 @@
 """The HTTP client that channels share, and what each way of failing means for a retry."""
 
 import ssl
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +19,9 @@ from fold.channels.options import Options, Url, is_off
 
 URL_KEYS = ("verify", "cto", "rto")  # as in Apprise: check TLS; connect and read timeouts
 _LONGEST_PAUSE = timedelta(days=1)
+_LONGEST_WAIT = 86_400  # seconds
+_LARGEST_ANSWER = 128 << 20  # bytes
+_SLOWEST_LINE = 4096  # bytes a second
 
 
 class HttpOptions(Options):
@@ -29,8 +38,10 @@ def open_client(
     """A client for `base`. It follows no redirect, which could carry a token elsewhere."""
     try:
         connect, read = (float(url.query.get(key, 10)) for key in ("cto", "rto"))
+        if not (0 < connect <= _LONGEST_WAIT and 0 < read <= _LONGEST_WAIT):
+            raise ValueError
     except ValueError:
-        raise settings.error("url", "must give ?cto= and ?rto= as seconds.") from None
+        raise settings.error("url", "must give ?cto= and ?rto= as seconds, up to a day.") from None
     try:
         parts = urlsplit(base)
         host, _ = parts.hostname or "", parts.port
@@ -53,10 +64,61 @@ def open_client(
 
 
 def attempt(client: httpx2.Client, method: str, path: str, **how: Any) -> httpx2.Response | Failed:
+    """One request, which ends whatever the other side does."""
+    sending = {name: how.pop(name) for name in [*how] if name in ("auth", "follow_redirects")}
     try:
-        return client.request(method, path, **how)
+        return _Exchange(client, client.build_request(method, path, **how), sending).answer()
     except httpx2.RequestError as error:
         return broken(client, error)
+
+
+class _Exchange(httpx2.SyncByteStream):
+    """A deadline for a whole request, put off by every byte of a body that moves.
+
+    The client's timeouts are for one read each, so an answer that drips never meets them. Nothing
+    can interrupt it among the headers either; hence a thread, which can be left behind.
+    """
+
+    def __init__(self, client: httpx2.Client, request: httpx2.Request, how: dict[str, Any]) -> None:
+        self._send = partial(client.send, request, stream=True, **how)
+        waits = request.extensions["timeout"]
+        sending = int(request.headers.get("Content-Length", 0)) / _SLOWEST_LINE
+        self._patience = 2 * (waits["read"] or _LONGEST_WAIT)
+        self._deadline = time.monotonic() + (waits["connect"] or 0) + sending + self._patience
+        self._outcome: Future[httpx2.Response] = Future()
+
+    def answer(self) -> httpx2.Response:
+        threading.Thread(target=self._run, name="request", daemon=True).start()
+        while not self._outcome.done():
+            wait([self._outcome], self._time_left())
+        return self._outcome.result()
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._body:
+            left = self._time_left() + len(chunk) / _SLOWEST_LINE
+            self._deadline = time.monotonic() + min(left, self._patience)
+            if (size := size + len(chunk)) > _LARGEST_ANSWER:
+                raise httpx2.ReadError("it has no end")
+            yield chunk
+
+    def close(self) -> None:
+        self._body.close()
+
+    def _time_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise httpx2.ReadTimeout("it took too long")
+        return left
+
+    def _run(self) -> None:
+        try:
+            with closing(self._send()) as response:
+                assert isinstance(response.stream, httpx2.SyncByteStream)
+                self._body, response.stream = response.stream, self
+                response.read()
+            self._outcome.set_result(response)
+        except BaseException as error:
+            self._outcome.set_exception(error)
 
 
 def broken(client: httpx2.Client, error: httpx2.RequestError) -> Failed:

@@ -1,5 +1,6 @@
 """Reading the reply topic. ntfy names no sender: whoever may write the topic is the person."""
 
+import time
 from collections.abc import Iterator
 
 import httpx2
@@ -15,7 +16,9 @@ OWN_TAG = "fold"
 TAP = "fold-tap "
 
 # The server sends a keepalive every 45 seconds unless told otherwise.
-_STREAM = httpx2.Timeout(100, connect=10)
+_SILENCE = 100  # seconds
+_STREAM = httpx2.Timeout(_SILENCE, connect=10)
+_LONGEST_LINE = 1 << 24  # bytes
 
 
 class _Attachment(BaseModel):
@@ -50,16 +53,27 @@ def error_of(response: httpx2.Response) -> _Error:
 def read_topic(
     client: httpx2.Client, topic: str, cursor: str | None, *, wait: bool
 ) -> Iterator[Inbox | Failed]:
-    query = {"since": cursor or "all"} | ({} if wait else {"poll": "1"})
-    timeout = _STREAM if wait else client.timeout
-    try:
-        with client.stream("GET", f"/{topic}/json", params=query, timeout=timeout) as response:
-            if response.is_success:
-                yield from _inboxes(client, response)
-                return
-            response.read()
-    except httpx2.RequestError as error:
-        yield broken(client, error)
+    path, query = f"/{topic}/json", {"since": cursor or "all"}
+    if wait:
+        try:
+            with client.stream("GET", path, params=query, timeout=_STREAM) as stream:
+                if stream.is_success:
+                    yield from _inboxes(client, stream)
+                    return
+                response: httpx2.Response | Failed = httpx2.Response(
+                    stream.status_code,
+                    headers={"Retry-After": stream.headers.get("Retry-After", "")},
+                    content=next(_lines(stream), b""),
+                )
+        except httpx2.RequestError as error:
+            response = broken(client, error)
+    else:
+        response = attempt(client, "GET", path, params=query | {"poll": "1"})
+    if isinstance(response, Failed):
+        yield response
+        return
+    if response.is_success:
+        yield from _inboxes(client, response)
         return
     said = error_of(response)
     if said.code == 40008 and cursor:  # a malformed cursor: read all, and the log skips the old
@@ -90,10 +104,14 @@ def _inboxes(client: httpx2.Client, response: httpx2.Response) -> Iterator[Inbox
 
 def _lines(response: httpx2.Response) -> Iterator[bytes]:
     """Split on the byte: text splitters also break at U+0085, which ntfy leaves unescaped."""
-    rest = b""
+    rest, since = b"", time.monotonic()
     for chunk in response.iter_bytes():
         *whole, rest = (rest + chunk).split(b"\n")
         yield from filter(None, whole)
+        if any(whole):
+            since = time.monotonic()
+        elif time.monotonic() - since > _SILENCE or len(rest) > _LONGEST_LINE:
+            raise httpx2.ReadError("a line has no end")
     if rest:
         yield rest
 
