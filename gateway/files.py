@@ -4,8 +4,10 @@ import codecs
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from fold.gateway.home import Home
 
 BINARY = getattr(os, "O_BINARY", 0)
 
@@ -46,6 +48,17 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
         yield lock(descriptor, wait=wait)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def turn(home: Home, name: str) -> Iterator[None]:
+    """Hold one of a home's locks. A home that has no room or right for it is a `FoldError`."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(home.folder(home.run) / f"{name}.lock"))
+        except OSError as error:
+            raise home.unusable(error) from None
+        yield
 
 
 def sync(descriptor: int) -> None:

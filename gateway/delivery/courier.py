@@ -19,7 +19,8 @@ from fold.gateway.delivery.policy import Feed
 from fold.gateway.delivery.reasons import hold_detail, sent_detail
 from fold.gateway.delivery.rounds import run_pass
 from fold.gateway.delivery.situation import Peer, Situation
-from fold.gateway.files import locked
+from fold.gateway.expiry import next_expiry
+from fold.gateway.files import turn
 from fold.gateway.replies.ratings import companion_ask
 from fold.kernel.errors import FoldError
 from fold.kernel.snapshot import Snapshot
@@ -64,7 +65,8 @@ class Courier:
             fresh = [action for name, action in jobs.items() if name not in self._prepared]
             self._prepared = set(jobs)
             ahead = tuple(partial(self._prepare, action, end.snapshot) for action in fresh)
-            return Report(tuple(self._made), waiting, end.plan.look_again, seq, ahead)
+            times = filter(None, (end.plan.look_again, next_expiry(end.snapshot, end.now)))
+            return Report(tuple(self._made), waiting, min(times, default=None), seq, ahead)
 
     def send(self, name: str, *, budget: int | None = None, item: str | None = None) -> Report:
         """Send a rendering, or the test message, once and now. A bad request is raised."""
@@ -127,7 +129,7 @@ class Courier:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         home, name = self._journal.home, self._outlet.name
-        with locked(home.folder(home.run) / f"send-{name}.lock"):
+        with turn(home, f"send-{name}"):
             recalled = _recall(self._ledger.memory(name))
             if recalled is None:
                 self._journal.warn(f"The ledger's entry for {name} is damaged; starting it afresh.")
@@ -139,9 +141,9 @@ class Courier:
             if self.memory != self._saved:
                 self._ledger.write(self._remember)
 
-    def _remember(self, entries: Entries) -> None:
-        entries.remember(self._outlet.name, _MEMORY.dump_json(self.memory).decode())
-        self._saved = self.memory
+    def _remember(self, entries: Entries, memory: Memory | None = None) -> None:
+        self._saved = memory or self.memory
+        entries.remember(self._outlet.name, _MEMORY.dump_json(self._saved).decode())
 
     def _entry(self, action: Action, event_seq: int, now: datetime, status: str) -> Delivery:
         name, code = self._outlet.name, action.reason
@@ -199,7 +201,7 @@ class Courier:
                 about=composed.about,
                 detail="The gateway stopped before it had an answer.",
             )
-            row = self._open(entry)
+            row = self._open(entry, action)
             again = retry is not None and retry.unknowns > 1
             outcome = self._call(action, replace(message, again=again), key)
             if isinstance(outcome, Failed):
@@ -227,9 +229,9 @@ class Courier:
             return self._outlet.knock(message, key, self._composer.words.lang)
         return (self._outlet.clear if action.verb == "clear" else self._outlet.send)(message, key)
 
-    def _open(self, entry: Delivery) -> int:
+    def _open(self, entry: Delivery, action: Action) -> int:
         def write(entries: Entries) -> int:
-            self._remember(entries)
+            self._remember(entries, settle.interrupted(self.memory, action, self._outlet.policy))
             return entries.note(entry)
 
         return self._ledger.write(write)

@@ -11,13 +11,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 from fold.channels.api import WINDOW_CLOSED, Inbox, Status
-from fold.gateway.delivery.ledger_file import LedgerFile
+from fold.gateway.delivery.ledger_file import LedgerFile, Row, parser
 from fold.gateway.home import Home
 from fold.gateway.store.log import Warn
 
 T = TypeVar("T")
 
 TERMINAL = "(terminal)"  # the reader of `fold show`; no channel can have this name
+UNNUMBERED = "annotation of "  # before a batch id, it stands for an id that the log has yet to give
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +149,19 @@ class Entries:
         rows = ((channel, a.id, a.kind, a.item, a.text, a.at.isoformat()) for a in asks)
         self._db.executemany("INSERT OR IGNORE INTO asks VALUES (?, ?, ?, ?, ?, ?, 1)", rows)
 
+    def draft(self, channel: str, *asks: Ask) -> None:
+        """Answers to a reply that the log does not have yet. They are owed from `release` on."""
+        rows = ((channel, a.id, a.kind, a.item, a.text, a.at.isoformat()) for a in asks)
+        self._db.executemany("REPLACE INTO asks VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
+
+    def release(self, channel: str, batch_id: str, annotation_id: str) -> None:
+        """An ask that was answered has no text, so doing this again does nothing."""
+        self._db.executemany(
+            "UPDATE OR REPLACE asks SET open = 1, id = ? "
+            "WHERE channel = ? AND id = ? AND NOT open AND text != ''",
+            ((batch_id, channel, batch_id), (annotation_id, channel, UNNUMBERED + batch_id)),
+        )
+
     def close_asks(self, channel: str, asks: Iterable[Ask]) -> None:
         query = "UPDATE asks SET open = 0, text = '' WHERE channel = ? AND id = ?"
         self._db.executemany(query, ((channel, ask.id) for ask in asks))
@@ -220,8 +234,8 @@ class Ledger:
         return rows[0][0] if rows else None
 
     def hearing(self, channel: str) -> Hearing:
-        rows = self._rows(f"SELECT {_HEARING} FROM inboxes WHERE channel = ?", channel)
-        return _hearing(*rows[0]) if rows else Hearing()
+        query = f"SELECT {_HEARING} FROM inboxes WHERE channel = ?"
+        return next(iter(self._rows(query, channel, parse=_hearing)), Hearing())
 
     def survey(self, channel: str) -> Survey:
         def read(db: sqlite3.Connection) -> Survey:
@@ -229,8 +243,8 @@ class Ledger:
             asks = db.execute(f"{query} ORDER BY rowid", (channel,))
             inboxes = db.execute(f"SELECT channel, {_HEARING} FROM inboxes")
             return Survey(
-                tuple(Ask(n, k, i, text, datetime.fromisoformat(at)) for n, k, i, text, at in asks),
-                {name: _hearing(*row) for name, *row in inboxes},
+                tuple(map(_ask, asks)),
+                {row[0]: _hearing(row[1:]) for row in inboxes},
                 dict(db.execute("SELECT channel, body FROM memories")),
             )
 
@@ -278,27 +292,38 @@ class Ledger:
 
     def _reading(self, condition: str, *values: str) -> LastReading | None:
         query = f"SELECT event_seq, at, items FROM readings WHERE {condition} ORDER BY rowid DESC"
-        for seq, at, items in self._rows(query, *values):
-            return LastReading(seq, datetime.fromisoformat(at), tuple(json.loads(items)))
-        return None
+        return next(iter(self._rows(query, *values, parse=_last_reading)), None)
 
     def _deliveries(self, condition: str, *values: str) -> list[Delivery]:
-        rows = self._rows(f"SELECT {_COLUMNS} FROM deliveries WHERE {condition}", *values)
-        return [_delivery(row) for row in rows]
+        query = f"SELECT {_COLUMNS} FROM deliveries WHERE {condition}"
+        return self._rows(query, *values, parse=_delivery)
 
-    def _rows(self, query: str, *values: object) -> list[Any]:
+    def _rows(self, query: str, *values: object, parse: Callable[[Row], Any] = tuple) -> list[Any]:
         if not self._file.exists():
             return []
-        return self._file.run("BEGIN", lambda db: db.execute(query, values).fetchall())
+        return self._file.run("BEGIN", lambda db: [*map(parse, db.execute(query, values))])
 
 
-def _delivery(row: tuple[Any, ...]) -> Delivery:
+@parser
+def _ask(row: Row) -> Ask:
+    name, kind, item, text, at = row
+    return Ask(name, kind, item, text, datetime.fromisoformat(at))
+
+
+@parser
+def _last_reading(row: Row) -> LastReading:
+    seq, at, items = row
+    return LastReading(seq, datetime.fromisoformat(at), tuple(json.loads(items)))
+
+
+@parser
+def _delivery(row: Row) -> Delivery:
     at, items = datetime.fromisoformat(row[0]), tuple(json.loads(row[6]))
     return replace(Delivery(*row), at=at, items=items)
 
 
-def _hearing(
-    cursor: str | None, gap: Any, spoke_at: Any, shut: int, deaf_since: Any, why: str | None
-) -> Hearing:
+@parser
+def _hearing(row: Row) -> Hearing:
+    cursor, gap, spoke_at, shut, deaf_since, why = row
     spoke, deaf = (at and datetime.fromtimestamp(at, UTC) for at in (spoke_at, deaf_since))
     return Hearing(cursor, gap and timedelta(seconds=gap), spoke, bool(shut), deaf, why or "")

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fold.gateway.files import locked
 from fold.gateway.home import Home
@@ -13,9 +13,11 @@ from fold.gateway.store.log import Warn
 from fold.kernel.errors import FoldError
 
 T = TypeVar("T")
+Row = tuple[Any, ...]
 
 FORMAT = "fold-ledger"
 VERSION = 1
+_LAST_VERSION = 255  # a higher number is damage, and no later release
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -45,6 +47,24 @@ COMMIT;
 """
 
 
+class DamageError(sqlite3.DatabaseError):
+    """SQLite can read it, but no release wrote it."""
+
+
+def parser(parse: Callable[[Row], T]) -> Callable[[Row], T]:
+    """Marks the reading of a row. SQLite keeps no checksums, so this is where damage shows."""
+
+    def checked(row: Row) -> T:
+        try:
+            if any(isinstance(value, bytes) for value in row):
+                raise TypeError
+            return parse(row)
+        except (ValueError, TypeError, OverflowError, OSError):
+            raise DamageError("a row makes no sense") from None
+
+    return checked
+
+
 class LedgerFile:
     """Opened anew for each transaction, so it may be deleted or restored under a live gateway."""
 
@@ -65,9 +85,9 @@ class LedgerFile:
                 inode = path.stat().st_ino
                 try:
                     return self._transact(begin, work)
-                except sqlite3.DatabaseError as error:
-                    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                    if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                # The second is SQLite's own message, when it quotes a damaged name.
+                except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                    if not self._is_damage(error):
                         raise
                     self._set_aside(inode, error)
                     return self._transact(begin, work)
@@ -80,6 +100,8 @@ class LedgerFile:
     def _transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
         with closing(sqlite3.connect(self._home.ledger, timeout=30, isolation_level=None)) as db:
             version = db.execute("PRAGMA user_version").fetchone()[0]
+            if not 0 <= version <= _LAST_VERSION:
+                raise DamageError("its version makes no sense")
             if version > VERSION:
                 raise FoldError(
                     "format_too_new",
@@ -94,6 +116,28 @@ class LedgerFile:
             result = work(db)
             db.execute("COMMIT")
             return result
+
+    def _is_damage(self, error: Exception) -> bool:
+        """As against a full disk, a lock, or a bug of ours, none of which may cost the ledger."""
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if isinstance(error, DamageError | UnicodeDecodeError) or "decode to UTF-8" in str(error):
+            return True
+        if code == sqlite3.SQLITE_READONLY:
+            with self._home.ledger.open("rb") as file:
+                return file.read(19)[18:] > b"\2"  # the header names no known way to write
+        if code not in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH):
+            return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        layout = "SELECT name, sql FROM sqlite_master"
+        with (
+            closing(sqlite3.connect(":memory:")) as sound,
+            closing(sqlite3.connect(self._home.ledger, timeout=30)) as db,
+        ):
+            sound.executescript(_SCHEMA)
+            try:
+                whole = db.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+                return not (whole and {*sound.execute(layout)} <= {*db.execute(layout)})
+            except (sqlite3.DatabaseError, UnicodeDecodeError) as second:
+                return getattr(second, "sqlite_errorcode", 0) != sqlite3.SQLITE_BUSY
 
     def _set_aside(self, inode: int, error: Exception) -> None:
         path = self._home.ledger

@@ -45,7 +45,7 @@ def run_pass(policy: Policy, hands: Hands) -> Ending:
         snapshot, situation, now = hands.look()
         planned = plan(snapshot, hands.memory, policy, now, replace(situation, rang=rang))
         before, hands.memory = hands.memory, settle.tidied(hands.memory, planned, policy, now)
-        busy = hands.memory.strays != before.strays
+        busy = (hands.memory.strays, hands.memory.alerts) != (before.strays, before.alerts)
         for action in planned.actions:
             attempt = (action.subject, action.key, action.knock)
             if action.held:

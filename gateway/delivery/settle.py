@@ -15,6 +15,7 @@ from fold.gateway.delivery.memory import (
     Rested,
     Retry,
     Ring,
+    Showing,
     Stray,
     Trouble,
     Wait,
@@ -29,6 +30,7 @@ SLOWEST_RETRY = timedelta(minutes=5)
 # A refusal, such as a revoked token, is still tried now and then: the provider's side may mend.
 HOPELESS_RETRY = timedelta(hours=1)
 _RINGS_KEPT = timedelta(hours=25)  # a day, on the longest one
+_WRONG_CLOCK = timedelta(minutes=10)
 
 
 def tidied(memory: Memory, plan: Plan, policy: Policy, now: datetime) -> Memory:
@@ -42,8 +44,9 @@ def tidied(memory: Memory, plan: Plan, policy: Policy, now: datetime) -> Memory:
     feeds = {feed.subject for feed in policy.feeds}
     return replace(
         memory,
+        alerts={head: _no_later(showing, now) for head, showing in memory.alerts.items()},
         strays=strays,
-        rested={head: r for head, r in memory.rested.items() if now - r.since <= FLAP_MEMORY},
+        rested={name: r for name, r in memory.rested.items() if abs(now - r.since) <= FLAP_MEMORY},
         rings=tuple(ring for ring in memory.rings if abs(now - ring.at) <= _RINGS_KEPT),
         plays=tuple(play for play in memory.plays if abs(now - play.at) <= WEEK),
         feeds={subject: fed for subject, fed in memory.feeds.items() if subject in feeds},
@@ -75,9 +78,22 @@ def begun(memory: Memory, action: Action, now: datetime) -> Memory:
     return memory
 
 
+def interrupted(memory: Memory, action: Action, policy: Policy) -> Memory:
+    """What the next process should find, if this one dies in the attempt that has begun.
+
+    A crash may come before the request has left, so it never uses up a ring's last attempt.
+    From the second on it backs off, for a gateway that keeps dying would keep ringing.
+    """
+    retry = memory.retries.get(action.subject)
+    if retry is None or retry.verb != "ring" or retry.unknowns < 2 or policy.repeat_safe:
+        return memory
+    retry = replace(retry, unknowns=1, wait=Wait(retry.wait.since, _back_off(retry)))
+    return replace(memory, retries={**memory.retries, action.subject: retry})
+
+
 def failed(memory: Memory, action: Action, failure: Failed, now: datetime) -> Memory:
     retry = memory.retries[action.subject]
-    length = min(FIRST_RETRY * 2 ** min(retry.attempts - 1, 10), SLOWEST_RETRY)
+    length = _back_off(retry)
     if failure.retry_after is None:
         length = HOPELESS_RETRY
     elif failure.retry_after:
@@ -136,6 +152,17 @@ def done(
         fed = replace(action.fed, posted=action.fed.posted and posted)
         return replace(memory, feeds={**memory.feeds, action.subject: fed})
     return memory
+
+
+def _back_off(retry: Retry) -> timedelta:
+    return min(FIRST_RETRY * (1 << min(retry.attempts - 1, 10)), SLOWEST_RETRY)
+
+
+def _no_later(showing: Showing, now: datetime) -> Showing:
+    """A ring dated far ahead came from a wrong clock, and must not put off what follows it."""
+    if showing.rang_at - now < _WRONG_CLOCK:
+        return showing
+    return replace(showing, rang_at=now, asked_at=min(showing.asked_at, now))
 
 
 def _strayed(memory: Memory, action: Action, now: datetime) -> Memory:

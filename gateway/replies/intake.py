@@ -9,10 +9,10 @@ from functools import partial
 from hashlib import sha256
 
 from fold.channels.api import WINDOW_CLOSED, Failed, Inbox, Incoming, Receives, Status
-from fold.gateway.delivery.ledger import Ask, Delivery, Entries, Ledger
+from fold.gateway.delivery.ledger import UNNUMBERED, Ask, Delivery, Entries, Ledger
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.delivery.report import delivery_line
-from fold.gateway.files import locked, replace_file
+from fold.gateway.files import replace_file, turn
 from fold.gateway.replies.answers import RECEIPTS
 from fold.gateway.replies.buttons import Signer
 from fold.gateway.replies.meaning import Heard, Interpreter, Note
@@ -92,7 +92,8 @@ class Intake:
         with self._turn():
             while current := self.journal.read(unsaved):
                 if self._annotate(incoming, batch_id, current):
-                    return
+                    break
+            self._follow_up(batch_id)
 
     def record(self, failure: Failed) -> Delivery:
         entry = Delivery(
@@ -110,9 +111,8 @@ class Intake:
         self.ledger.write(write)
         return entry
 
-    def _turn(self) -> AbstractContextManager[bool]:
-        home = self.journal.home
-        return locked(home.folder(home.run) / "replies.lock")
+    def _turn(self) -> AbstractContextManager[None]:
+        return turn(self.journal.home, "replies")
 
     def _learn(self, status: Status) -> None:
         name, now = self.outlet.name, self.clock()
@@ -164,13 +164,16 @@ class Intake:
                 return
             if self._annotate(incoming, batch_id, meaning):
                 break
-        if incoming.how == "tap":  # also for one seen again: we may have stopped just before this
-            self._acknowledge_rating(batch_id)
+        self._follow_up(batch_id, tapped=incoming.how == "tap")
 
-    def _acknowledge_rating(self, batch_id: str) -> None:
+    def _follow_up(self, batch_id: str, *, tapped: bool = False) -> None:
+        """Also for a reply seen again: we may have stopped just after the log took it."""
         record = self.journal.read(lambda index: index.recorded(batch_id)) or {}
-        if "standing" in record and "annotation" in record:
-            name = record["annotation"]["id"]
+        if "annotation" not in record:
+            return
+        name = record["annotation"]["id"]
+        self.ledger.write(lambda entries: entries.release(self.outlet.name, batch_id, name))
+        if tapped and "standing" in record:  # a rating, which no agent needs to read
             self._write(
                 commit_request({"batch_id": f"rated:{name}", "acknowledges": [name]}, "fold")
             )
@@ -191,6 +194,8 @@ class Intake:
         parts = _parts(text)
         raw = text if incoming.how == "tap" else incoming.text
         prefix = raw[: max(raw.find(parts[0]), 0)]
+        asks = self._confirmations(batch_id, note, text)
+        self.ledger.write(lambda entries: entries.draft(self.outlet.name, *asks))
         for number, part in enumerate(parts, 1):
             request = annotate_request(
                 # The last part takes the message's own id, which thus says that all are in.
@@ -211,16 +216,13 @@ class Intake:
             )
             if receipt is None:
                 return False
-            if number == len(parts):
-                self._confirm(batch_id, receipt["annotation_id"], note, text)
         return True
 
-    def _confirm(self, batch_id: str, annotation_id: str, note: Note, text: str) -> None:
-        """Owe one quiet note now, and another for when an agent acknowledges the reply."""
+    def _confirmations(self, batch_id: str, note: Note, text: str) -> list[Ask]:
+        """One quiet note for now, and another for when an agent acknowledges the reply."""
         item, seen, now = note.item, note.seen, self.clock()
         if note.wish:
-            self._owe(Ask(batch_id, "wish", None, note.wish.said, now))
-            return
+            return [Ask(batch_id, "wish", None, note.wish.said, now)]
         if item is None:
             said, caveat = self.words("replies.saved_loose", text=_echo(text)), ""
         else:
@@ -228,10 +230,10 @@ class Intake:
             stale = seen and any(getattr(seen, name) != getattr(item, name) for name in FACE)
             caveat = self.words("replies.saved_stale") if stale else ""
         item_id = item.id if item else None
-        self._owe(
+        return [
             Ask(batch_id, "saved", item_id, said + caveat, now),
-            Ask(annotation_id, "acknowledged", item_id, said, now),
-        )
+            Ask(UNNUMBERED + batch_id, "acknowledged", item_id, said, now),
+        ]
 
     def _owe(self, *asks: Ask) -> None:
         self.ledger.write(lambda entries: entries.owe(self.outlet.name, *asks))
