@@ -1,0 +1,84 @@
+"""One busy pass, on ntfy or on Telegram, and what must be true once it has been made."""
+
+import re
+from collections import Counter
+
+from tests.support.batches import ask, reask, withdraw
+from tests.support.homes import ALERTS, Person
+from tests.support.ntfy import Phone, text
+from tests.support.telegram import PERSON, TOKEN
+
+BRIEF = '[[routes]]\nto = "phone"\nsend = "brief"\nat = ["09:00"]\n'
+
+
+class OnNtfy:
+    """A repeat takes the place of the first, so the tray is what counts."""
+
+    def __init__(self, server):
+        self.phone = Phone(server)
+        self.table, self.say = self.phone.table, self.phone.type
+
+    def tap(self, title, label):
+        self.phone.tap(next(a for a in self.phone.alerts() if title in a["title"]), label)
+
+    def alerts(self):
+        return [text(event) for event in self.phone.alerts()]
+
+    def others(self):
+        return [text(event) for event in self.phone.tray() if not event.get("actions")]
+
+
+class OnTelegram:
+    def __init__(self, app):
+        self.app, self.say = app, app.say
+        app.posts.clear()
+        app.queue.clear()
+        self.table = (
+            f'[channels.phone]\nurl = "tgram://{TOKEN}/{PERSON}"\napi_base = "{app.base}"\n'
+        )
+
+    def tap(self, title, label):
+        self.app.tap(next(post for post in self.app.shown() if title in post.text), label)
+
+    def alerts(self):
+        return [post.text for post in self.app.shown() if post.keyboard]
+
+    def others(self):
+        return [post.text for post in self.app.shown() if not post.keyboard]
+
+
+def titles(device):
+    return Counter(re.search(r"#\d+ (\S+)", alert)[1] for alert in device.alerts())
+
+
+class Scene:
+    """The next pass has a tap and a typed reply to take, and one of every action to make."""
+
+    def __init__(self, path, device):
+        self.person = person = Person(path)
+        self.device = device
+        person.configure(device.table + ALERTS + BRIEF)
+        person.commit(
+            ask("quote", choices=["Approve", "Decline"]), ask("visa"), ask("rent"), ask("gate")
+        )
+        person.deliver()
+        device.tap("quote", "Approve")
+        device.say("#2 posted today")
+        person.commit(reask("rent", summary="now 900"), withdraw("gate"), ask("leak", "critical"))
+        person.wait(minutes=30)
+
+    def check(self):
+        """Returns how many messages show twice, and how many that are no alert are missing."""
+        person, device = self.person, self.device
+        replies = [("quote", "Approve"), ("visa", "posted today")]
+        assert person.feedback("item", "text") == replies
+        shown = titles(device)
+        assert set(shown) == {"visa", "rent", "leak"}
+        assert any("now 900" in alert for alert in device.alerts())
+        others = device.others()
+        briefs = sum("leak" in other for other in others)
+        confirmations = sum("posted today" in other and "leak" not in other for other in others)
+        person.wait(minutes=10)
+        assert person.deliver() == []
+        counts = [*shown.values(), briefs, confirmations]
+        return sum(n - 1 for n in counts if n), counts.count(0)
