@@ -32,6 +32,7 @@ tools: .venv/dev .tools/bin/ntfy
 	sh scripts/browser.sh test
 	sh scripts/synapse.sh
 	sh scripts/alertmanager.sh
+	sh scripts/systemd.sh
 	$(COMPILE)
 
 install-check: .venv/product

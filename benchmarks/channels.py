@@ -67,7 +67,7 @@ def _one_send(person: Person, name: str, url: str, rounds: int = 150) -> list[Ro
     send, whole, theirs = map(statistics.median, zip(*laps[10:], strict=True))
     return [
         Row(f"To {name}: one send, ledger aside", send, "ms", 1, theirs, "Apprise in-process"),
-        Row(f"To {name}: its whole pass, with log and ledger", whole, "ms", None, theirs, "the same"),
+        Row(f"To {name}: its pass, with log and ledger", whole, "ms", None, theirs, "the same"),
     ]
 
 

@@ -121,6 +121,16 @@ class _Exchange(httpx2.SyncByteStream):
             self._outcome.set_exception(error)
 
 
+def chunks(response: httpx2.Response) -> Iterator[bytes]:
+    """A download's body, given up once it falls behind the slowest line that we allow for."""
+    deadline = time.monotonic() + _LONGEST_WAIT
+    for chunk in response.iter_bytes():
+        deadline += len(chunk) / _SLOWEST_LINE
+        if time.monotonic() > deadline:
+            raise httpx2.ReadTimeout("it took too long")
+        yield chunk
+
+
 def broken(client: httpx2.Client, error: httpx2.RequestError) -> Failed:
     """The failure for a request that got no whole answer."""
     host = client.base_url.netloc.decode()

@@ -46,6 +46,7 @@ class Block:
     lines: tuple[Line, ...]
     items: tuple[str, ...] = ()  # the ids of the items whose number it shows
     apart: bool = False  # a paragraph of its own: a blank line before and after
+    told: tuple[str, ...] = ()  # those of `items` that it gives in full, with their summaries
 
 
 @dataclass(frozen=True, slots=True)

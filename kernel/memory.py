@@ -4,8 +4,8 @@ from collections.abc import Collection
 from datetime import datetime
 
 from fold.kernel.errors import Json
-from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item, Observation
-from fold.kernel.state import apply
+from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item, Look, Observation
+from fold.kernel.state import apply, looks_after
 
 
 class MemoryState:
@@ -15,6 +15,8 @@ class MemoryState:
         self._annotations: dict[str, Annotation] = {}
         self._heard: dict[str, str] = {}
         self._observations: dict[str, Observation] = {}
+        self._looks: dict[str, Look] = {}
+        self._views: list[datetime] = []
 
     def advance(self, record: Json) -> None:
         effects = apply(self, record)
@@ -23,6 +25,9 @@ class MemoryState:
         self._items.update((item.id, item) for item in effects.items)
         self._annotations.update((note.id, note) for note in effects.annotations)
         self._observations.update((seen.id, seen) for seen in effects.observations)
+        if record["type"] == "view":
+            self._views.append(datetime.fromisoformat(record["now"]))
+            self._looks.update(looks_after(self, record))
 
     def item(self, item_id: str) -> Item | None:
         return self._items.get(item_id)
@@ -38,6 +43,12 @@ class MemoryState:
 
     def last_heard(self, actor: str) -> datetime | None:
         return datetime.fromisoformat(self._heard[actor]) if actor in self._heard else None
+
+    def look(self, item_id: str) -> Look | None:
+        return self._looks.get(item_id)
+
+    def views(self, most: int) -> list[datetime]:
+        return self._views[-most:]
 
     def observation(self, observation_id: str) -> Observation | None:
         return self._observations.get(observation_id)

@@ -168,6 +168,13 @@ class Observation(NamedTuple):
         return self.body["source"]["channel"], self.body["source"]["ref"]
 
 
+class Look(NamedTuple):
+    """The person's latest look at an item, and how many there have been."""
+
+    at: datetime
+    times: int
+
+
 @dataclass(frozen=True, slots=True)
 class Head:
     """A position in the log, with what belongs to no one item."""

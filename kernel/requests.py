@@ -18,12 +18,12 @@ BATCH_FIELDS = ("batch_id", "declarations", "acknowledges", "overflow")
 OVERFLOWS = ("refuse", "fit")
 HOWS = ("tap", "typed", "reaction", "page", "cli")
 # Every other record type is a commit, unless the record names its command.
-_COMMANDS = {"annotation": "annotate", "heard": "hear", "observation": "observe"}
+_COMMANDS = {"annotation": "annotate", "heard": "hear", "observation": "observe", "view": "view"}
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    command: str  # commit, place, signal, annotate, hear or observe
+    command: str  # commit, place, signal, annotate, hear, observe or view
     batch_id: str
     actor: str
     content: Json  # what a retry must repeat
@@ -106,6 +106,11 @@ def hear_request(batch_id: str, meaning: str, *, channel: str, how: str, raw: st
     return Request("hear", _batch_id(batch_id), "user", content)
 
 
+def view_request(batch_id: object, items: list[str]) -> Request:
+    """The person looked, at these items or at a state with none."""
+    return Request("view", _batch_id(batch_id), "user", {"items": list(dict.fromkeys(items))})
+
+
 def decide(state: State, request: Request, now: datetime, localize: Localize) -> Json:
     """The record to append for a request whose batch id is unused. Raises the refusal."""
     body: Json = {}
@@ -118,6 +123,10 @@ def decide(state: State, request: Request, now: datetime, localize: Localize) ->
         kind, body = "observation", {"observation": observation}
     elif request.command == "annotate":
         kind, body = "annotation", {"annotation": _annotation(state, request)}
+    elif request.command == "view":
+        kind = "view"
+        for item_id in request.content["items"]:
+            require_item(state, item_id)
     else:
         kind = "heard"
     return {

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from fold.kernel.model import Annotation, Head, Item
+from fold.kernel.model import Annotation, Head, Item, Look
 from fold.kernel.state import State, family, require_item
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_RECENT_VIEWS = 400  # enough to read habits from
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,8 @@ class Snapshot:
     notes: Mapping[str, tuple[Annotation, ...]]
     # For each owner of work in progress: the time of its latest record.
     heard: Mapping[str, datetime]
+    looks: Mapping[str, Look]  # by item id
+    views: tuple[datetime, ...]  # the times of the latest view records, oldest first
 
     def layer(self, parent: Item | None = None) -> list[Item]:
         """The active items under `parent`, or of the root layer, in rank order."""
@@ -87,7 +90,10 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
     ordered = tuple(sorted(found.values(), key=lambda note: note.event_seq))
     busy = {item.owner for item in items.values() if item.active and item.kind == "in-progress"}
     heard = {owner: at for owner in sorted(busy) if (at := state.last_heard(owner))}
-    return Snapshot(state.head, items, ordered, {k: tuple(on) for k, on in notes.items()}, heard)
+    views = tuple(state.views(_RECENT_VIEWS))
+    looks = {name: look for name in (items if views else ()) if (look := state.look(name))}
+    on_items = {name: tuple(on) for name, on in notes.items()}
+    return Snapshot(state.head, items, ordered, on_items, heard, looks, views)
 
 
 def take_pair(base: State, current: State, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:

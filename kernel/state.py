@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Protocol
 
 from fold.kernel.errors import FoldError, Json, excerpt
-from fold.kernel.model import FACE, Annotation, Head, Item, Observation, heavier, item_values
+from fold.kernel.model import FACE, Annotation, Head, Item, Look, Observation, heavier, item_values
 
-RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard", "observation")
+RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard", "observation", "view")
 _ENVELOPE = ("batch_id", "type", "actor", "now", "revision", "request")
 
 
@@ -34,6 +34,11 @@ class State(Protocol):
 
     def last_heard(self, actor: str) -> datetime | None:
         """The time of the actor's latest record, even one that changed nothing."""
+
+    def look(self, item_id: str) -> Look | None: ...
+
+    def views(self, most: int) -> list[datetime]:
+        """The times of the latest view records, oldest first."""
 
     def observation(self, observation_id: str) -> Observation | None: ...
 
@@ -114,6 +119,13 @@ def apply(state: State, record: Json) -> Effects:
     revisions = int(record["revision"].removeprefix("r"))
     moved = Head(head.budget, seq, revisions, saved_count, roots_created, tuple(roots))
     return Effects(moved, items, tuple(annotations), tuple(_observed(state, record)))
+
+
+def looks_after(state: State, record: Json) -> dict[str, Look]:
+    """What a view record makes of the looks at each of its items."""
+    at, before = datetime.fromisoformat(record["now"]), state.look
+    names = record["request"]["items"]
+    return {name: Look(at, (old.times if (old := before(name)) else 0) + 1) for name in names}
 
 
 def annotation_in(record: Json) -> Annotation:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from fold.kernel.errors import Json
+from fold.kernel.looks import user_view
 from fold.kernel.model import Annotation, Item
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.state import State, require_item, successor
@@ -22,6 +23,7 @@ def state_view(snapshot: Snapshot, now: datetime) -> Json:
         "revision": snapshot.head.revision,
         "last_event_seq": snapshot.head.event_seq,
         "now": now.isoformat(),
+        "user": user_view(snapshot.views, now),
         "root": _layer(snapshot, None, now),
         "annotation_status": {note.id: note.status for note in listed},
         "annotation_bound_to": {note.id: note.bound_to for note in listed if note.bound_to},
@@ -30,6 +32,7 @@ def state_view(snapshot: Snapshot, now: datetime) -> Json:
 
 def item_view(snapshot: Snapshot, item: Item, now: datetime) -> Json:
     """One item as the state view has it, less its rank and its children."""
+    look = snapshot.looks.get(item.id)
     return {
         **item.to_json(_STORED),
         "evict_policy": item.evict_policy or "yield",
@@ -40,9 +43,10 @@ def item_view(snapshot: Snapshot, item: Item, now: datetime) -> Json:
         "until_stale": until(item.stale_after, now, past="stale for"),
         "until_expires": until(item.expires_at, now, past="expired for"),
         "expiring": item.expiring(now),
-        # Nothing records a person's looks, and null says "not collected", not "never".
-        "last_seen_at": None,
-        "since_seen": None,
+        # Null says "no evidence", not "never": most ways of reading leave none.
+        "last_seen_at": look.at.isoformat() if look else None,
+        "since_seen": span(now - look.at) if look else None,
+        "looks": look.times if look else None,
     }
 
 

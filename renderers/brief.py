@@ -82,13 +82,13 @@ class _Brief:
         shown = (item.id, *(child.id for child in inside))
         urgent = item.weight in URGENT_WEIGHTS
         if tight or not urgent:
-            return Block((one_line(item, *tags, *notes, strong=urgent),), shown)
+            return Block((one_line(item, *tags, *notes, strong=urgent),), shown, told=shown[:1])
         lines = (
             heading(item, *tags),
             line(item.summary or ""),
             line(DOT.join(filter(None, notes))),
         )
-        return Block(tuple(filter(None, lines)), shown, apart=True)
+        return Block(tuple(filter(None, lines)), shown, apart=True, told=shown[:1])
 
     def _needing(self, items: list[Item]) -> str:
         names = self.words.listing([label(item) for item in items])

@@ -7,7 +7,7 @@ from fold.kernel.document import Block, Document, line
 from fold.kernel.errors import Json
 from fold.kernel.model import Item
 from fold.renderers.api import RenderRequest
-from fold.renderers.phrases import DOT, choices, label, one_line, standing
+from fold.renderers.phrases import DOT, choices, label, one_line, standing, why
 from fold.renderers.words import Words
 
 _LATEST_NOTES = 3
@@ -21,13 +21,15 @@ def details(request: RenderRequest) -> Document:
         item.summary or "",
         DOT.join([*standing(item, words, now), reported]),
         choices(item, words) if item.active else "",
-        words("details.reason", reason=item.reason) if item.reason else "",
+        words("details.reason", reason=why(item.reason, words)) if item.reason else "",
     ]
-    blocks = [Block(tuple(line(text) for text in about if text), (item.id,), apart=True)]
+    blocks = [
+        Block(tuple(line(text) for text in about if text), (item.id,), apart=True, told=(item.id,))
+    ]
     for child in snapshot.layer(item):
         more = words("brief.children", n=len(child.children)) if child.children else ""
         tags = (*standing(child, words, now), choices(child, words), more)
-        blocks.append(Block((one_line(child, *tags),), (child.id,)))
+        blocks.append(Block((one_line(child, *tags),), (child.id,), told=(child.id,)))
     extras = [_source(source, words) for source in item.sources]
     extras += [
         words(f"details.note_{note.status}", text=note.text, ago=words.ago(note.saved_at, now))
@@ -45,8 +47,9 @@ def history(entries: Sequence[tuple[Json, Json, Item]], lang: str, now: datetime
         what = "done" if change["after"].get("kind") == "done" else change["type"]
         parts = [words.ago(datetime.fromisoformat(record["now"]), now), label(item)]
         parts.append(words(f"details.change_{what}", who=record["actor"]))
-        why = change["after"].get("reason") or (item.summary if item.active else item.reason)
-        blocks.append(Block((line(DOT.join(parts) + (f" — {why}" if why else "")),)))
+        reason = change["after"].get("reason") or (None if item.active else item.reason)
+        note = why(reason, words) if reason else item.summary
+        blocks.append(Block((line(DOT.join(parts) + (f" — {note}" if note else "")),)))
     empty = Block((line(words("brief.no_reports")),))
     return Document(words("details.history"), tuple(blocks) or (empty,))
 

@@ -34,6 +34,7 @@ def render(request: RenderRequest) -> Artifact:
         more = f" +{len(found) - count}" if place == count < len(found) else ""
         pending = item.due_at if item.kind != "done" else None
         due = DOT + words.due(pending, request.now, short=True) if pending else ""
+        due += " ⌛" if item.expiring(request.now) else ""
         tail = due + more if display_width(due + more) <= width - _TITLE_ROOM else more
         blocks.append(Block((line(_fit(label(item), tail, width)),), (item.id,)))
     blocks = blocks or [Block((line(_fit(words("common.nothing_needs_you"), "", width)),))]

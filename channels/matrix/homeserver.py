@@ -13,7 +13,7 @@ import httpx2
 from pydantic import BaseModel
 
 from fold.channels.api import Failed
-from fold.channels.http import attempt, broken, garbled, refused
+from fold.channels.http import attempt, broken, chunks, garbled, refused
 from fold.channels.matrix.address import Address
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -137,7 +137,7 @@ class Homeserver:
                 if not response.is_success:
                     response.read()
                     raise _refusal(response, token)
-                for chunk in response.iter_bytes():
+                for chunk in chunks(response):
                     data += chunk
                     if len(data) > MOST_FILE_BYTES:
                         raise Refusal(Failed("too_large", "The file is too large.", None))

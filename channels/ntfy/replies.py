@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 import httpx2
-from pydantic import BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from fold.channels.api import Failed, Inbox, Incoming
 from fold.channels.http import attempt, broken, garbled, refused
@@ -31,6 +31,7 @@ class _Attachment(BaseModel):
 class _Event(BaseModel):
     id: str
     event: str
+    time: AwareDatetime | None = None
     message: str = ""
     title: str = ""
     sequence_id: str = ""
@@ -132,7 +133,9 @@ def _incoming(client: httpx2.Client, event: _Event) -> Incoming | Failed:
             text = data.decode(errors="replace")  # what the server makes of a long message
         else:
             files = (File(attachment.name, attachment.type, data),)
-    return Incoming(name, "\n".join(filter(None, (event.title, text))), files=files)
+    return Incoming(
+        name, "\n".join(filter(None, (event.title, text))), files=files, sent_at=event.time
+    )
 
 
 def _download(client: httpx2.Client, event_id: str, file: _Attachment) -> bytes | Failed | None:

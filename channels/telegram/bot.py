@@ -73,7 +73,7 @@ class Bot:
         try:
             # Not pydantic's parser, which would refuse a whole batch for one broken character.
             answer = _Answer.model_validate(json.loads(response.content))
-        except ValueError:
+        except (ValueError, RecursionError):
             return garbled("Telegram") if response.is_success else refused(response)
         return answer.result if answer.ok else _failure(response, answer)
 

@@ -8,7 +8,7 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from fold.channels.api import Failed
-from fold.channels.http import attempt, broken, garbled, refused
+from fold.channels.http import attempt, broken, chunks, garbled, refused
 from fold.channels.whatsapp.errors import refusal
 from fold.kernel.document import File
 
@@ -80,7 +80,7 @@ def download(client: httpx2.Client, media_id: str, name: str, media_type: str) -
         with client.stream("GET", url) as stream:
             if not stream.is_success:
                 return refused(stream)
-            for chunk in stream.iter_bytes():
+            for chunk in chunks(stream):
                 data += chunk
                 if len(data) > LARGEST_DOWNLOAD:
                     detail = f"The file is over {LARGEST_DOWNLOAD // _MB} MB; send a smaller one."

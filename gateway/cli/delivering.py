@@ -16,6 +16,7 @@ from fold.gateway.delivery.report import delivery_line
 from fold.gateway.home import Home
 from fold.gateway.upkeep import variables
 from fold.gateway.upkeep.prune import prune_daily
+from fold.gateway.wake import gateway_running
 from fold.kernel.errors import FoldError
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
@@ -23,8 +24,15 @@ _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 def run_send(home: Home, args: Namespace) -> int:
     with _gateway(home, args.now) as gateway:
-        courier = gateway.lane(args.to).courier
-        return tell([courier.send(args.name, budget=args.budget, item=args.item)])
+        lane = gateway.lane(args.to)
+        if args.name == "overview":
+            from fold.gateway.overview.warm import borrow_camera
+
+            borrow_camera(home, gateway.studio.resources)
+        # A waiting reply answers what was shown before this. If reading fails, a pass will say so.
+        if args.name == "brief" and not gateway_running(home):
+            lane.intake.collect()
+        return tell([lane.courier.send(args.name, budget=args.budget, item=args.item)])
 
 
 def run_deliver(home: Home, args: Namespace) -> int:

@@ -20,8 +20,7 @@ def run_mute(home: Home, args: Namespace) -> int:
     typed = f"mute {args.length or ''}".strip()
     hush = grammar.hush(typed)
     if hush is None:
-        most = grammar.LONGEST_HUSH.days
-        raise invalid("LENGTH", f"must be `off`, or a time such as 30m or 2h, up to {most}d.")
+        raise invalid("LENGTH", "must be `off`, or a time such as 30m or 2h.")
     now, reader = home.moment(args.now), preferences(read_source(home))
     wish = mute(now + hush.length, now, Words(reader.lang), reader.zone)
     request = hear_request(new_batch_id(), "mute", channel="cli", how="cli", raw=typed)

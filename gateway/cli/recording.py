@@ -44,6 +44,10 @@ def read_recording(path: str, localize: Localize) -> Recording:
         raise invalid(path, f"cannot be read: {error.strerror}.") from None
     except ValueError as error:
         raise invalid(path, f"{error}.") from None
+    if text.lstrip().startswith("["):
+        raise invalid(
+            path, "is a JSON array; a story has one object a line, with no commas between."
+        )
     rows = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
     lines = [(f"{path}, line {number},", row.encode()) for number, row in rows if row.strip()]
     entries = [(place, parse_json(row, place)) for place, row in lines]

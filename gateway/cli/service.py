@@ -46,7 +46,7 @@ def _install(home: Home, service: Service, *, start: bool) -> None:
     except FoldError:
         warn("The variables saved earlier cannot be read; taking this shell's alone.")
     # A service with a bad config would only fail every ten seconds, out of sight.
-    with Gateway(home, lambda: home.moment(None), warn):
+    with Gateway(home, lambda: home.moment(None), warn, need_channel=False):
         pass
     if start and gateway_running(home) and not service.path.exists():
         warn("A gateway is already serving this home; the service takes over once you stop it.")

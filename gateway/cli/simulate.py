@@ -14,7 +14,7 @@ from fold.gateway.cli.recording import Recording, own_recording, read_recording
 from fold.gateway.config.load import Config, check_config
 from fold.gateway.config.reader import Preferences
 from fold.gateway.config.schema import RouteTable
-from fold.gateway.config.source import parse_source, read_source
+from fold.gateway.config.source import bad_config, parse_source, read_source
 from fold.gateway.delivery.ledger import Delivery
 from fold.gateway.delivery.memory import digest
 from fold.gateway.delivery.outlet import open_outlet
@@ -100,7 +100,12 @@ def _preview(
         return Preview(tuple(item.id for item in snapshot.layer()), snapshot.head.revision)
     options = reader.options(feed.send)
     request = RenderRequest(snapshot, now, reader.lang, reader.zone, feed.budget, options=options)
-    artifact = renderers[feed.send](request)
+    try:
+        artifact = renderers[feed.send](request)
+    except FoldError as error:
+        if error.code == "invalid_config":
+            raise
+        raise bad_config("routes", f"has a {feed.send} route whose {error.message}") from None
     return Preview(artifact.document.items, digest(artifact.document), artifact.fresh_until)
 
 

@@ -34,6 +34,8 @@ def parse_source(text: str) -> Json:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cure = "Put text in straight quotes; a backslash needs 'single' ones."
+        if "```" in text or re.search("[\xa0\u3000]", text):
+            cure = "It looks pasted: remove any ``` lines, and retype no-break or wide spaces."
         raise bad_config("the file", f"is not valid TOML: {error}. {cure}") from None
 
 

@@ -100,7 +100,7 @@ class _Case:
         if why:
             ring = self._unless_flapping(self.ring(why))
             if not (ring.silent or ring.held):
-                ring = hushed(ring, self.alert.weight, self.policy, self.situation, self.now)
+                ring = hushed(ring, ring.weight, self.policy, self.situation, self.now)
             yield ring
             if not ring.until:
                 return
@@ -125,7 +125,18 @@ class _Case:
         rung = Showing(
             Posted(key), self.members, self.content, self.question, now, self.seq, asked_at
         )
-        return self._action("ring", why, key, rung)
+        return replace(self._action("ring", why, key, rung), weight=self._cause(why).weight)
+
+    def _cause(self, why: str) -> Alert:
+        """The members that a ring is for: a new child is not as urgent as its critical parent."""
+        known = self.showing.members if self.showing else {}
+        if why in ("crossed", "heavier", "choices_changed"):
+            news = [i for i in self.alert.members if known.get(i.id) != self.members[i.id]]
+        elif why == "new_question" and self.showing:
+            news = [i for i in self.alert.members if i.version > self.showing.rang_seq]
+        else:
+            news = []
+        return replace(self.alert, members=tuple(news) or self.alert.members)
 
     def _action(self, verb: Verb, why: str, key: str, showing: Showing) -> Action:
         subject, items = f"{verb}:{self.items[0]}", self.items

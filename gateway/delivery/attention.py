@@ -42,8 +42,8 @@ def one_ring(
 
 
 def _weight(ring: Action) -> str:
-    assert ring.alert
-    return ring.alert.weight
+    assert ring.weight
+    return ring.weight
 
 
 def _excuse(

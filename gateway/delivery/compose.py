@@ -37,6 +37,7 @@ class Composed:
     failure: FoldError | None = None  # of its files; the text goes out all the same
     fresh_until: datetime | None = None
     play: Play | None = None  # a broadcast, as it turned out
+    told: frozenset[str] = frozenset()  # the items given in full: a reply now means this version
     tells_gap: bool = False
 
 
@@ -61,7 +62,7 @@ class Composer:
             return Composed((self._clear(action),), seq)
         if action.alert:
             message = self._alert(action, action.alert, now, notice)
-            return Composed((message,), seq, action.alert.head.id)
+            return Composed((message,), seq, action.alert.head.id, told=frozenset(action.items))
         if action.feed or action.send in ("brief", "details"):
             return self._rendering(action, now, notice)
         buttons: tuple[Button, ...] = ()
@@ -119,7 +120,7 @@ class Composer:
             part.title,
             "alert",
             "ring" if action.name == "ring" else "quiet",
-            alert.weight,
+            action.weight or alert.weight,
             action.posted.slot if action.posted else action.key,
             action.posted.message_id if action.posted else None,
             buttons,
@@ -187,6 +188,7 @@ class Composer:
             artifact.failure,
             artifact.fresh_until,
             _as_played(action.play, artifact) if action.play else None,
+            frozenset(name for block in artifact.document.blocks for name in block.told),
         )
 
     def _knock(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:

@@ -1,6 +1,6 @@
 """One channel's pass: plan, compose, send and record, under a lock that no other pass shares."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -211,14 +211,14 @@ class Courier:
                     self.memory = settle.failed(self.memory, action, outcome, then)
                 status = "unknown" if outcome.unknown else "failed"
                 entry = replace(entry, status=status, detail=outcome.detail, error=outcome.code)
-                self._close(row, entry, message, action, None)
+                self._close(row, entry, message, action)
                 return
             first = first or outcome
             if last and tracked:
                 self.memory = settle.done(self.memory, action, first, policy, now)
-            detail = sent_detail(action)
+            detail, told = sent_detail(action), composed.told.intersection(message.items)
             entry = replace(entry, status="accepted", detail=detail, message_id=outcome.message_id)
-            self._close(row, entry, message, action, composed if last else None)
+            self._close(row, entry, message, action, told, composed if last else None)
         if lost := composed.failure:
             entry = self._entry(action, composed.event_seq, now, "failed")
             detail = f"Only the text went. {self._outlet.mask(lost.message)}"
@@ -237,15 +237,22 @@ class Courier:
         return self._ledger.write(write)
 
     def _close(
-        self, row: int, entry: Delivery, message: Message, action: Action, whole: Composed | None
+        self,
+        row: int,
+        entry: Delivery,
+        message: Message,
+        action: Action,
+        told: Iterable[str] = (),
+        whole: Composed | None = None,
     ) -> None:
         def write(entries: Entries) -> None:
             entries.conclude(row, entry)
             if entry.error == WINDOW_CLOSED:
                 entries.shut(entry.channel, row)
             if entry.status != "failed" and action.verb != "clear":
-                noticed = entry.status == "accepted" and action.verb != "update"
-                entries.show(entry.channel, message.items, entry.event_seq, noticed=noticed)
+                entries.show(entry.channel, message.items, entry.event_seq, noticed=False)
+            if entry.status == "accepted" and action.verb != "update":
+                entries.show(entry.channel, told, entry.event_seq, noticed=True)
             if whole:
                 self._finish(entries, action, whole)
             else:

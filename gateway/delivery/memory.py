@@ -181,6 +181,7 @@ class Action:
     asks: tuple[Ask, ...] = ()
     play: Play | None = None
     outage: Outage | None = None
+    weight: str | None = None  # of a ring: that of the heaviest item that caused it
     silent: str | None = None  # why a ring arrives without a sound
     others: int = 0  # alerts that arrive silently with this ring
     knock: bool = False  # the channel's window is closed, so one line must stand for it

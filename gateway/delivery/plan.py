@@ -17,6 +17,7 @@ from fold.kernel.snapshot import Snapshot
 UPDATE_BURST = 4  # silent updates that may go out ahead of the channel's pace
 # Where a repeat would show twice: how many attempts with an unknown outcome are made.
 _UNKNOWN_ATTEMPTS = {"ring": 2, "send": 1}
+_CRITICAL_ATTEMPTS = 3
 _ORDER = ("ring", "clear", "update", "send")
 MADE_AHEAD = timedelta(minutes=5)
 _WINDOW_MARGIN = timedelta(minutes=10)
@@ -121,7 +122,11 @@ def _gated(action: Action, memory: Memory, policy: Policy, now: datetime) -> Act
     same = retry is not None and (action.verb == "ring" or action.key == retry.key)
     if retry and same and not action.posted:
         action = replace(action, key=retry.key)
-        most = _UNKNOWN_ATTEMPTS.get(action.verb)
+        most = (
+            _CRITICAL_ATTEMPTS
+            if action.weight == "critical"
+            else _UNKNOWN_ATTEMPTS.get(action.verb)
+        )
         if most and not policy.repeat_safe and retry.unknowns >= most:
             return replace(action, held="maybe_sent")
     if memory.pause and (until := memory.pause.ends(now)):

@@ -145,7 +145,9 @@ def done(
         if (old := memory.alerts.get(head)) and old.posted.slot != posted.slot and policy.clears:
             strays[old.posted.slot] = Stray(old.posted, head, "replaced")
         if sent and action.verb == "ring" and not action.silent:
-            memory = replace(memory, rings=(*memory.rings, Ring(now, action.alert.weight)))
+            memory = replace(
+                memory, rings=(*memory.rings, Ring(now, action.weight or action.alert.weight))
+            )
         alerts = {**memory.alerts, head: replace(action.showing, posted=posted)}
         return replace(memory, alerts=alerts, strays=strays, rested=_without(memory.rested, head))
     if action.fed:

@@ -10,18 +10,20 @@ from fold.kernel.errors import Json
 from fold.kernel.model import Item, heavier
 
 WISHES_KEPT = timedelta(days=1)  # an ended snooze still explains the ring that follows it
+SNOOZED_AS = ("kind", "choices", "due_at")
 RATINGS_LAST = timedelta(days=90)
 
 
 @dataclass(frozen=True, slots=True)
 class Snooze:
     until: datetime
-    items: Mapping[str, list[str]]  # the item and its descendants then, by id: weight and kind
+    items: Mapping[str, Json]  # the item and its descendants then, by id
 
     def covers(self, item: Item) -> bool:
-        """Not once it has grown heavier or changed its kind: nobody snoozed that."""
-        weight, kind = self.items.get(item.id, (item.weight, None))
-        return item.kind == kind and not heavier(item.weight, weight)
+        """Not once it has grown heavier, or asks something else: nobody snoozed that."""
+        was = self.items.get(item.id)
+        same = was is not None and item.to_json(SNOOZED_AS).items() <= was.items()
+        return was is not None and same and not heavier(item.weight, was["weight"])
 
 
 @dataclass(frozen=True, slots=True)

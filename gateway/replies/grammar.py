@@ -25,12 +25,16 @@ _MARK = r"[:.,、。)]"
 _HASHED = re.compile(rf"\s*# ?({_NUMBER})(?![0-9a-z])\s*(?:{_MARK}|[-–—](?=\s))?\s*")
 # A mark with a digit straight after it is part of a time or an amount: 3:30, 3,000.
 _BARE = re.compile(rf"\s*({_NUMBER})(?:\s*{_MARK}(?![0-9])\s*|\s+[-–—]\s+(?![0-9])|(\s+))")
+# A reply to several items belongs to none of them.
+_SEVERAL = re.compile(
+    rf"\s*(?:{_NUMBER}\s*[,、]\s*#?[0-9]|# ?{_NUMBER}\s*(?:[,、&和跟或]|and|or)?\s*#[0-9])"
+)
 _QUANTITY = re.compile(
     r"[0-9%$€£¥°/*×+=~:–—-]|[点點时時分秒天日号號周週月年岁块塊元毛角万萬千百亿个個位次件张份倍楼米斤到至]"
-    r"|小时|小時|刻|公里|公斤|美元|欧元|英镑|港币|星期"
+    r"|[或和跟与及] ?[0-9]|小时|小時|刻|公里|公斤|美元|欧元|英镑|港币|星期"
     r"|(?:[ap]\.? ?m|o['’]?clock|(?:sec|second|min|minute|hr|hour|day|night|week|month|year"
     r"|time|dollar|buck|euro|pound|cent|mile|item|thousand|million|hundred|degree)s?"
-    r"|[hkmx]|km|kg|[mgt]b|percent|people|usd|eur|gbp|cny|rmb|yuan|quid|grand|of|out of"
+    r"|[hkmx]|km|kg|[mgt]b|percent|people|more|extra|usd|eur|gbp|cny|rmb|yuan|quid|grand|of|out of"
     r"|(?:to|or|and) [0-9]+|in the (?:morning|afternoon|evening)|jan(?:uary)?|feb(?:ruary)?"
     r"|mar(?:ch)?|apr(?:il)?|may(?! (?:i|we|be)\b)|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
@@ -91,11 +95,12 @@ def hush(text: str) -> Hush | None:
 def span(text: str) -> timedelta | None:
     """A length of time as people type it: `2h`, `for 90 minutes`, `1.5 hours`, `两小时`."""
     rest, total = fold_text(text).removeprefix("for "), timedelta(0)
+    rest = re.sub(r"(?<=[0-9]h) ?([0-9]{2})$", r"\1m", rest.replace("个半小时", "小时半小时"))
     while rest and (match := _SPAN.match(rest)):
         count = _COUNTS.get(match["count"]) or float(match["count"])
         unit = next(name for name in ("minutes", "hours", "days") if match[name])
         total, rest = total + timedelta(**{unit: count}), rest[match.end() :]
-    return total if total and not rest and total <= LONGEST_HUSH else None
+    return min(total, LONGEST_HUSH) if total and not rest else None
 
 
 def asks_details(text: str) -> bool:
@@ -118,6 +123,8 @@ def numbered(text: str) -> Numbered | None:
     if whole and whole["number"]:
         return Numbered(whole["number"], bool(whole["verb"] or whole["hash"]), "")
     start = _narrowed(text[:_LONGEST_PREFIX])
+    if _SEVERAL.match(start):
+        return None
     if match := _HASHED.match(start):
         return Numbered(match[1], True, text[match.end() :].strip())
     match = _BARE.match(start)

@@ -3,7 +3,7 @@
 When in doubt it is an annotation on no item, which keeps the whole text and guesses nothing.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from hmac import compare_digest
 
@@ -13,7 +13,7 @@ from fold.gateway.replies import grammar
 from fold.gateway.replies.answers import RECEIPTS
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
 from fold.gateway.replies.ratings import read_rating
-from fold.gateway.replies.seen import version_seen
+from fold.gateway.replies.seen import CLOCKS_DIFFER, shown_before, version_seen
 from fold.gateway.replies.wishes import Wish, mute, snooze
 from fold.gateway.store.index import Index
 from fold.kernel.model import Item
@@ -52,11 +52,15 @@ class Interpreter:
     has_buttons: bool
     now: datetime
     zone: tzinfo
+    sent_at: datetime | None = None  # a message may be read long after it was written
 
     def meaning(self, incoming: Incoming, amended: str | None) -> Note | Heard:
         """`amended` is the batch id of the message that this one edits or takes back."""
         if incoming.how == "tap":
             return self._tap(incoming.text)
+        return replace(self, sent_at=incoming.sent_at)._typed(incoming, amended)
+
+    def _typed(self, incoming: Incoming, amended: str | None) -> Note | Heard:
         text = incoming.text.strip()
         quoted = self.ledger.message(self.channel, incoming.quotes) if incoming.quotes else None
         if amended:
@@ -81,10 +85,13 @@ class Interpreter:
         if pick == DETAILS:
             return Heard("details", item.id)
         label = self.words("alert.seen") if pick == SEEN else seen.choices[int(pick)]
+        # Anything new in its family has rung anew, with the same buttons.
+        asked = max((i.version for i in family(self.index.now, item) if i is not item), default=0)
         taps = [
             note.text
             for note in self.index.now.annotations_on((item.id, *item.merged_from))
             if note.via["how"] == "tap"
+            and note.event_seq > asked
             and note.seen
             and (note.seen["item"], note.seen["version"]) == (seen.id, seen.version)
         ]
@@ -122,7 +129,9 @@ class Interpreter:
         return self._details(item) if item or said.sure else None
 
     def _hush(self, hush: grammar.Hush, quoted: Delivery | None) -> Heard | None:
-        until, state = self.now + hush.length, self.index.now
+        until, state = min(self.now, self.sent_at or self.now) + hush.length, self.index.now
+        if hush.length and until <= self.now:
+            return Heard("empty")  # it was over before it was read
         if hush.kind == "mute":
             return Heard("mute", wish=mute(until, self.now, self.words, self.zone))
         if hush.number:
@@ -176,6 +185,8 @@ class Interpreter:
 
     def _note(self, text: str, item: Item, quoted: Delivery | None) -> Note:
         shown = self.ledger.shown(item.id)
+        if self.sent_at and self.now - self.sent_at > CLOCKS_DIFFER:
+            shown |= shown_before(self.ledger.deliveries(item.id), self.channel, self.sent_at)
         if quoted and quoted.send not in RECEIPTS and item.id in quoted.items:
             shown = {self.channel: quoted.event_seq}
         seen = version_seen(self.index, item, shown, self.channel)

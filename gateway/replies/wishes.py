@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
+from fold.gateway.delivery.situation import SNOOZED_AS
 from fold.kernel.errors import Json
 from fold.kernel.model import Item
 from fold.renderers.phrases import label
@@ -24,7 +25,8 @@ def mute(until: datetime, now: datetime, words: Words, zone: tzinfo) -> Wish:
 
 
 def snooze(family: list[Item], until: datetime, words: Words, zone: tzinfo) -> Wish:
-    items = {item.id: [item.weight, item.kind] for item in family}
+    items = {item.id: item.to_json(("weight", *SNOOZED_AS)) for item in family}
     standing = {"kind": "snooze", "name": family[0].id, "until": until.isoformat(), "items": items}
     said = words("replies.snoozed", label=label(family[0]), clock=words.clock(until, zone))
-    return Wish(standing, said)
+    missed = any(item.needs_you and item.due_at and item.due_at < until for item in family)
+    return Wish(standing, said + words("replies.snoozed_past") * missed)

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 from fold.gateway.store.log import Log
 from fold.kernel.errors import FoldError, Json
-from fold.kernel.model import Annotation, Head, Item, Observation, item_values
+from fold.kernel.model import Annotation, Head, Item, Look, Observation, item_values
 from fold.kernel.requests import mentioned
-from fold.kernel.state import annotation_in, apply, require_item
+from fold.kernel.state import annotation_in, apply, looks_after, require_item
 
 T = TypeVar("T")
 
-_LAYOUT = 3  # an index of any other layout is rebuilt
+_LAYOUT = 4  # an index of any other layout is rebuilt
 _SCHEMA = (
     """CREATE TABLE records (
         seq INTEGER PRIMARY KEY, batch_id TEXT UNIQUE, start INTEGER, stop INTEGER, crc INTEGER,
@@ -38,6 +38,9 @@ _SCHEMA = (
         handled_seq INTEGER)""",
     "CREATE INDEX observations_by_ref ON observations (ref, handled_seq)",
     "CREATE INDEX observations_by_handling ON observations (handled_seq)",
+    "CREATE TABLE views (seq INTEGER PRIMARY KEY, at TEXT)",
+    """CREATE TABLE looks (
+        id TEXT, seq INTEGER, at TEXT, times INTEGER, PRIMARY KEY (id, seq)) WITHOUT ROWID""",
     f"PRAGMA user_version = {_LAYOUT}",
 )
 _NEVER = 1 << 62  # the bound_seq of a pending annotation, and the handled_seq of an observation
@@ -110,6 +113,16 @@ class Position:
             Observation(name, seq, _decode(body, dict), handled <= last)
             for name, seq, body, handled in rows
         ]
+
+    def look(self, item_id: str) -> Look | None:
+        query = "SELECT at, times FROM looks WHERE id = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
+        row = self._db.execute(query, (item_id, self.head.event_seq)).fetchone()
+        return Look(datetime.fromisoformat(row[0]), row[1]) if row else None
+
+    def views(self, most: int) -> list[datetime]:
+        query = "SELECT at FROM views WHERE seq <= ? ORDER BY seq DESC LIMIT ?"
+        rows = self._db.execute(query, (self.head.event_seq, most)).fetchall()
+        return [datetime.fromisoformat(at) for (at,) in reversed(rows)]
 
     def _annotations(self, condition: str, value: object) -> list[Annotation]:
         seq = self.head.event_seq
@@ -227,6 +240,10 @@ class Index:
         self._note(effects.head, record["batch_id"], start, stop)
         at = datetime.fromisoformat(record["now"]).isoformat()
         run("INSERT INTO activity VALUES (?, ?, ?)", (record["actor"], seq, at))
+        if record["type"] == "view":
+            run("INSERT INTO views VALUES (?, ?)", (seq, at))
+            for name, look in looks_after(state, record).items():
+                run("INSERT INTO looks VALUES (?, ?, ?, ?)", (name, seq, at, look.times))
         if wish := record.get("standing"):
             until = datetime.fromisoformat(wish["until"]).timestamp()
             saved = (wish["kind"], wish["name"], until, json.dumps(wish))

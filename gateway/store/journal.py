@@ -106,7 +106,9 @@ class Journal:
 
     def _append(self, log: Log, index: Index, request: Request, now: datetime) -> Json:
         if earlier := index.recorded(request.batch_id):
-            return repeat(request, earlier)
+            # A repeated observation is compared only in part, so the rest must still be sound.
+            judged = request.command == "observe" and self._decide(index.now, request, now)
+            return judged.refusal() if isinstance(judged, FoldError) else repeat(request, earlier)
         record = self._decide(index.now, request, now)
         if isinstance(record, FoldError):
             return record.refusal()

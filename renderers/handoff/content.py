@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fold.kernel.diff import Change, diff
 from fold.kernel.errors import Json
+from fold.kernel.looks import user_view
 from fold.kernel.model import Annotation, Item
 from fold.kernel.views import annotation_view, item_view
 from fold.renderers.api import RenderRequest
@@ -16,6 +17,7 @@ _ITEM = (
     *("id", "number", "title", "summary", "kind", "weight", "share", "share_override", "rank"),
     *("owner", "choices", "age", "since_update", "due_at", "until_due", "until_stale"),
     *("expires", "until_expires", "expiring", "evict_policy", "squeezed_from", "reason", "sources"),
+    *("since_seen", "looks"),
 )
 _ANNOTATION = (
     *("id", "item", "text", "via", "stale", "saved_at"),
@@ -84,6 +86,9 @@ class Content:
             "now": request.now.isoformat(timespec="seconds"),
             "budget": head.budget,
         }
+        habits = ("last_seen", "typical_return", "expected_return_in")
+        if user := _given(user_view(self._snapshot.views, request.now), habits):
+            result["user"] = user
         if focus := self._focus:
             path = [*reversed([above.id for above in self._snapshot.ancestors(focus)]), focus.id]
             used = focus.share if focus.active else 0

@@ -219,8 +219,8 @@ class _Writer:
                 [f"{note.id} {self.say(note.status)}" for note in side.notes_on(item)]
             ),
             "sources": "; ".join(map(_source, item.sources)),
-            "last_seen_at": self.say("not_collected"),
-            "since_seen": self.say("not_collected"),
+            "last_seen_at": view["last_seen_at"] or self.say("not_collected"),
+            "since_seen": view["since_seen"] or self.say("not_collected"),
         }
         found |= {name: text for name, text in special.items() if name in found}
         unshown = sum(child not in self.selection.shown for child in item.children)

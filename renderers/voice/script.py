@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from fold.kernel.model import WEIGHTS, Item
 from fold.renderers.api import RenderRequest
+from fold.renderers.phrases import why
 from fold.renderers.voice import speech
 from fold.renderers.voice.notation import CLOCK
 from fold.renderers.words import Words, section
@@ -102,7 +103,8 @@ class Writer:
         return tuple(passages)
 
     def _passage(self, item: Item, level: int, ordinal: str) -> Passage:
-        summary = self._sentences((item.summary if item.active else item.reason) or "")
+        reason = why(item.reason or "", Words(self._request.lang))
+        summary = self._sentences((item.summary or "") if item.active else reason)
         title = self._title(item)
         if level < _SUMMARY or [part[:-1] for part in summary] == [title[:-1]]:
             summary = []
@@ -133,6 +135,8 @@ class Writer:
             parts = [self._phrase(kind), self._phrase("due", when=self._when(due))]
         if item.stale_after and item.stale_after <= self._now:
             parts.append(self._phrase("stale"))
+        if item.expiring(self._now):
+            parts.append(self._phrase("expiring"))
         return list(filter(None, parts))
 
     def _says_when(self, item: Item, due: datetime) -> bool:

@@ -17,6 +17,7 @@ from fold.kernel.requests import (
     observe_request,
     place_request,
     signal_request,
+    view_request,
 )
 from fold.kernel.state import RECORD_TYPES
 from tests.support.homes import FIXTURES, ROOT
@@ -65,6 +66,8 @@ def perform(store, step, now):
             return store.annotate(**request, now=now)
         case {"hear": request}:
             return store.write(hear_request(**request), now)
+        case {"view": request}:
+            return store.write(view_request(**request), now)
         case {"place": {"batch_id": name, "declarations": loose}}:
             return store.write(place_request(name, loose, actor, [], cut), now)
         case {"signal": request}:

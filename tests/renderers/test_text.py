@@ -171,3 +171,12 @@ def test_both_catalogues_have_the_same_phrases():
     assert names["en"] == names["zh"] and names["en"]
     for name in names["en"]:
         assert words.section("en", name).keys() == words.section("zh", name).keys(), name
+
+
+def test_what_is_about_to_expire_is_marked_and_folds_own_reason_is_translated(person):
+    person.commit(ask("soon", expires="in:2h"), ask("later", "low", expires="on:landed"))
+    assert lines(person, watch) == ["#1 soon ⌛", "#2 later"]
+    assert "即将过期" in person.run("render", "voice", "--lang", "zh", "--now", person.now).stdout
+    person.store.signal("landed", now=person.now)
+    assert "原因：" in (shown := person.run("show", "--item", "later", "--lang", "zh").stdout)
+    assert not re.search("[A-Za-z]{2}", shown.partition("原因：")[2].replace("landed", ""))

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import cast
 
 from fold.gateway.server.web.queries import ITEM, whole
 from fold.gateway.server.web.waiting import LONGEST_WAIT
 from fold.gateway.store.api import FoldStore
 from fold.kernel import checks
 from fold.kernel.errors import Json
-from fold.kernel.observations import parse_observation
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +63,7 @@ def _signal(call: Call) -> Json:
 
 
 def _observe(call: Call) -> Json:
-    receipt = call.store.observe(call.body, call.actor, call.now)  # type: ignore[arg-type]
-    if receipt.get("batch_status") == "already_committed":  # of which the store reads only a part
-        parse_observation(cast(Json, call.body), call.now, datetime.astimezone)
-    return receipt
+    return call.store.observe(call.body, call.actor, call.now)  # type: ignore[arg-type]
 
 
 def _feedback(call: Call) -> Json:

@@ -16,6 +16,7 @@ from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.document import inert
 from fold.kernel.model import FACE, Item
 from fold.kernel.snapshot import Snapshot
+from fold.renderers import phrases
 from fold.renderers.phrases import DOT, choices, label
 from fold.renderers.words import Words
 
@@ -94,7 +95,8 @@ class Pages:
         if sight.asked.id != item.id:
             notices.append(_Notice("plain", words("page.merged", label=label(sight.asked))))
         if not item.active:
-            why = words("details.reason", reason=item.reason) if item.reason else ""
+            reason = phrases.why(item.reason or "", words)
+            why = words("details.reason", reason=reason) if reason else ""
             notices.append(_Notice("plain", words("page.withdrawn"), why))
         answered = any(note.seen and not note.is_stale(item) for note in notes)
         if not notices and not answered and (before := self._before(sight.rung, item)):

@@ -34,6 +34,15 @@ def test_quiet_hours_end_in_one_ring_for_what_still_matters(person, phone):
     assert did(person, minutes=30) == [RING, ("update", "together")]
 
 
+def test_a_high_child_of_a_critical_alert_waits_out_quiet_hours(person, phone):
+    person.configure(phone.table + ALERTS + QUIET)
+    assert did(person, ask("leak", "critical", summary="s")) == [RING]
+    assert did(person, reask("leak", "critical", children=[ask("call")]))[0] == (
+        "hold",
+        "quiet_hours",
+    )
+
+
 def test_a_window_never_delays_a_first_ring_nor_swallows_a_heavier_one(person, phone):
     person.configure(f'{phone.table}{ALERTS}window = "10m"\n')
     assert did(person, ask("a")) == [RING]
@@ -107,6 +116,13 @@ class TestSnooze:
         assert did(person, reask("visa", summary="more")) == []
         assert [action for action, _ in did(person, reask("photo", "critical"))] == ["ring"]
 
+    def test_new_choices_end_it_and_a_missed_deadline_is_said(self, person, phone):
+        did(person, reask("visa", due_at="2026-10-09T11:00+08:00"))
+        phone.type("snooze 1 8h")
+        did(person)
+        assert "after its deadline" in text(phone.tray()[0])
+        assert did(person, reask("visa", choices=["Go"])) == [RING]
+
     @pytest.mark.parametrize(
         "typed", ["稍后", "稍后再说", "snooze 1 until I land", "mute the alarm"]
     )
@@ -115,7 +131,10 @@ class TestSnooze:
         assert did(person) == [] and person.feedback("item", "text") == [(None, typed)]
 
 
-@pytest.mark.parametrize(("typed", "hours"), [("mute 2h", 2), ("静音", 1), ("静音3小时", 3)])
+@pytest.mark.parametrize(
+    ("typed", "hours"),
+    [("mute 2h", 2), ("静音", 1), ("静音3小时", 3), ("静音一个半小时", 1.5), ("mute 1h30", 1.5)],
+)
 def test_a_mute_holds_all_but_critical_rings(person, phone, typed, hours):
     phone.type(typed)
     did(person)

@@ -87,3 +87,13 @@ def test_the_cursor_moves_only_after_the_log_has_the_reply(person, phone, ring, 
             person.deliver()
     person.deliver()
     assert person.feedback("text") == [("Book",)]
+
+
+def test_the_same_button_counts_again_once_a_new_child_has_rung(person, phone, ring):
+    phone.tap(ring, "Book")
+    person.deliver()
+    person.commit(reask("fare", children=[ask("seat")]))
+    person.deliver()
+    phone.tap(phone.alerts()[0], "Book")
+    person.deliver()
+    assert person.feedback("text") == [("Book",), ("Book",)] and phone.alerts() == []

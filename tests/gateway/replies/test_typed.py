@@ -72,6 +72,7 @@ LOOSE = [
     *("3 - 4 days", "3 or 4", "3 Oct", "3 %", "3.5 is fine", "３：３０ 可以", "2 of 3 is enough"),
     *("4 go", "6 go", "3.1 go", "9 go", "#412 is merged", "#3d printer", "4", "6"),
     *("note: buy milk", "history of the visa", "水电账单周三前提醒我", "details later"),
+    *("2 more days please", "1, 2 both fine", "1 或 2 都行", "#1 #2 ok", "#1 and #2 ok"),
 ]
 
 
@@ -206,3 +207,42 @@ def test_the_grammar_only_ever_takes_a_prefix_off(typed):
     assert all(typed.strip().endswith(rest) for rest in rests)
     assert grammar.command(typed) in (None, "history", "brief", "help")
     assert grammar.ordinal(typed) in (None, *range(1, 100))
+
+
+def test_a_reply_read_late_means_what_was_shown_when_it_was_written(person, phone):
+    person.commit(ask("fare", summary="100"))
+    person.deliver()
+    written = person.now
+    person.commit(reask("fare", summary="900"))
+    person.send("brief")
+    say(person, "#1 approve", sent_at=written)
+    assert person.feedback("text", "stale") == [("approve", True)]
+
+
+def test_a_mute_that_was_over_before_it_was_read_mutes_nothing(person, phone):
+    written = person.now
+    person.wait(hours=5)
+    say(person, "mute 1h", sent_at=written)
+    person.commit(ask("a"))
+    assert [entry.action for entry in person.deliver()] == ["ring"] and person.feedback() == []
+
+
+def test_a_line_that_gives_only_the_title_does_not_freshen_a_reply(person, phone):
+    person.commit(new("trip", summary="s", children=[ask("fare", summary="100")]))
+    person.deliver()
+    person.commit(reask("fare", summary="900"))
+    person.send("brief")
+    person.send("watch")
+    say(person, "#1.1 approve")
+    person.send("brief", item="trip")
+    say(person, "#1.1 approve")
+    assert person.feedback("stale") == [(True,), (False,)]
+
+
+def test_sending_by_hand_first_takes_in_what_was_typed_before(person, phone):
+    person.commit(ask("fare", summary="100"))
+    person.deliver()
+    phone.type("#1 approve")
+    person.commit(reask("fare", summary="900"))
+    assert person.run("send", "brief", "--to", "phone", "--now", person.now).returncode == 0
+    assert person.feedback("text", "stale") == [("approve", True)]

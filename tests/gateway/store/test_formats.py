@@ -91,3 +91,10 @@ def test_v1_gives_its_history_knows_its_batches_and_takes_more(v1):
     assert v1.commit(new("later"), batch_id="later")["changes"][0]["number"] == "3"
     assert v1.annotate("later", "hello") == "ann-6"
     assert v1.home.log.read_bytes().startswith(before) and v1.warnings == []
+
+
+def test_v1_gives_its_looks_and_its_mute(person, phone):
+    shutil.copytree(FIXTURES / "formats" / "v1-seen", person.path, dirs_exist_ok=True)
+    person.wait(hours=1)
+    assert person.store.state(person.now)["root"]["items"][0]["since_seen"] == "59m"
+    assert [entry.code for entry in person.deliver()] == ["muted"]
