@@ -106,6 +106,26 @@ COMMANDS = {
             _arg("argv", "after --, the command and its arguments", "COMMAND", nargs=REMAINDER),
         ),
     ),
+    "ask": Command(
+        "ask",
+        "Ask the person, wait, and print the answer. Exits with 3 on a timeout, 4 if withdrawn.",
+        (
+            _arg("question", "about 80 characters show, with the summary", "QUESTION"),
+            _arg(
+                "--choice",
+                "a button; up to 3 times",
+                "LABEL",
+                action="append",
+                dest="choices",
+                default=[],
+            ),
+            _arg("--summary", "what the person needs in order to decide", "TEXT"),
+            _arg("--weight", "default: high, which rings", "W", default="high"),
+            _arg("--timeout", "default: 600", "SECONDS", type=float, default=600),
+            _arg("--json", "print the outcome as JSON", action="store_true"),
+            _ACTOR,
+        ),
+    ),
     "observe": Command(
         "observing",
         "Store what a source said, for an agent to weigh. It takes no share and rings nothing.",

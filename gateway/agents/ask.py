@@ -1,0 +1,223 @@
+"""Asking the person one question, and waiting for the answer to that question alone."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+from fold.gateway.config.source import locale_language, read_setting
+from fold.gateway.home import Home
+from fold.gateway.store.api import FoldStore, new_batch_id, shorten
+from fold.gateway.store.index import Index
+from fold.gateway.store.journal import Journal
+from fold.kernel import checks
+from fold.kernel.errors import FoldError, Json, excerpt, invalid
+from fold.kernel.model import FACE, Annotation, Item
+from fold.kernel.requests import Request, place_request
+from fold.kernel.state import require_item
+from fold.renderers.words import LANGUAGES, Words
+
+ASK_PREFIX = "ask-"
+MAX_WAIT = 30 * 24 * 3600  # seconds
+_LOOK_EVERY = 0.05  # seconds
+_FORM = 0.3  # seconds; the reply page saves its text first, and then its choice
+_GRACE = 60  # seconds by which the question of a killed asker outlives its timeout
+_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def ask(
+    store: FoldStore,
+    question: str,
+    *,
+    choices: Sequence[str] = (),
+    summary: str | None = None,
+    weight: str = "high",
+    actor: str = "agent",
+    timeout: float = 600.0,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Json:
+    """Block until the person answers, and take the question off show however this ends.
+
+    `status` is answered, timeout, cancelled or withdrawn. `answer` is the person's text or None,
+    `choice` says whether that is one of `choices`, and `item` is the question's id.
+    """
+    check_wait(timeout, "timeout")
+    if isinstance(choices, str) or not isinstance(choices, Sequence):
+        raise invalid("choices", "must be an array of labels.", actual=excerpt(choices))
+    journal = store._journal  # closing must read and write under one lock, which the store hides
+    fields = _layout(question, summary, words_for(journal.home))
+    fields |= {"weight": weight, "choices": list(choices) or None}
+    deadline = time.monotonic() + timeout
+    with signals_deferred() as signalled:
+        while True:
+            left = max(0.0, deadline - time.monotonic())
+            asked = Question(journal, ASK_PREFIX, actor, _answers)
+            status = asked.put(fields, left, lambda: signalled() or cancelled())
+            item, notes = asked.item, asked.notes
+            if status != "answered" or not notes[-1].is_stale(item):
+                break
+            # Words about an older text. Only a stale tap rings again by itself.
+            fields |= item.to_json(FACE) | {"choices": list(item.choices) or None}
+    text = "".join(note.text for note in notes) if status == "answered" else None
+    typed = [c for c in item.choices if text and c.casefold() == text.strip().casefold()]
+    answer = text if text in item.choices or not typed else typed[0]
+    return {"status": status, "answer": answer, "choice": answer in item.choices, "item": item.id}
+
+
+def _answers(item: Item, notes: list[Annotation]) -> list[Annotation]:
+    """The person's last word, in all its parts."""
+    amended = {note.refers_to for note in notes}
+    said = [
+        note
+        for note in notes
+        if note.id not in amended
+        and not only_seen(note)
+        and not (note.refers_to and note.via["how"] == "reaction")  # taken back
+    ]
+    if not said or (said[-1].choice and said[-1].is_stale(item)):
+        return []
+    number, of = said[-1].part or (1, 1)
+    return said[-of:] if number == of else []
+
+
+def only_seen(note: Annotation) -> bool:
+    return note.via["how"] == "tap" and not note.choice
+
+
+class Question:
+    """An item that is never used twice, so no reply to an earlier question can reach it."""
+
+    item: Item  # as it read at the end
+
+    def __init__(
+        self,
+        journal: Journal,
+        prefix: str,
+        actor: str,
+        pick: Callable[[Item, list[Annotation]], list[Annotation]],
+    ) -> None:
+        self.id = prefix + os.urandom(6).hex()
+        self.notes: list[Annotation] = []  # those that `pick` took for the answer
+        self._journal, self._actor, self._pick = journal, actor, pick
+
+    def put(self, fields: Json, timeout: float, cancelled: Callable[[], bool]) -> str:
+        """Place it, wait, and withdraw it. Returns how it ended."""
+        own = {
+            "id": self.id,
+            "kind": "needs-you",
+            "expires": f"in:{int(timeout + _GRACE) // 60 + 1}m",
+        }
+        request = placement([fields | own], self._actor)
+        listening = False
+        try:
+            accepted(self._journal.write(request, _now()))
+            listening = self._wait(time.monotonic() + timeout, cancelled)
+        finally:
+            accepted(self._journal.write_if(lambda i: self._closing(i, listening), _now()))
+        if not listening:
+            return "cancelled"
+        return "answered" if self.notes else "timeout" if _open(self.item) else "withdrawn"
+
+    def _wait(self, deadline: float, cancelled: Callable[[], bool]) -> bool:
+        stamp = None
+        while not cancelled():
+            if stamp != (stamp := self._journal.stamp()):
+                self._journal.read(self._look)
+            if self.notes and self.notes[-1].via["how"] == "page":
+                time.sleep(_FORM)
+            if self.notes or not _open(self.item) or time.monotonic() >= deadline:
+                return True
+            time.sleep(_LOOK_EVERY)
+        return False
+
+    def _look(self, index: Index) -> list[Annotation]:
+        # Acknowledged ones too: another reader under the same actor may have got there first.
+        self.item, notes = require_item(index.now, self.id), index.now.annotations_on([self.id])
+        self.notes = self._pick(self.item, notes) if _open(self.item) else []
+        return notes
+
+    def _closing(self, index: Index, listening: bool) -> Request | None:
+        """Under the lock, so a reply at the last moment is either the answer or stays pending."""
+        if index.now.item(self.id) is None:
+            return None
+        notes = self._look(index)
+        taken = self.notes if listening else []
+        dealt = [
+            note.id
+            for note in notes
+            if not note.bound_to
+            and (note in taken or only_seen(note) or (note.choice and note.is_stale(self.item)))
+        ]
+        reason = "It was answered." if taken else "The asker stopped waiting."
+        gone = [{"id": self.id, "relation": "withdraw", "reason": reason}] * _open(self.item)
+        return placement(gone, self._actor, dealt) if gone or dealt else None
+
+
+def _open(item: Item) -> bool:
+    return item.active and item.needs_you
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone()
+
+
+def _layout(question: str, summary: str | None, words: Words) -> Json:
+    """The title runs on into the summary. What neither holds is marked, and kept in a source."""
+    text = " ".join(checks.text(question, "question", checks.MAX_ANNOTATION).split())
+    more = "" if summary is None else checks.text(summary, "summary", blank=True)
+    title, rest = text, ""
+    if len(text) > checks.MAX_TITLE:
+        start = shorten(text, checks.MAX_TITLE)[:-1]
+        if text[len(start)] != " " and start.rfind(" ") > len(start) // 2:
+            start = start.rpartition(" ")[0]
+        title, rest = f"{start}…", f"…{text[len(start) :].lstrip()}"
+    below = " ".join(f"{rest} {more}".split())
+    if len(below) <= checks.MAX_SUMMARY:
+        return {"title": title, "summary": below or None}
+    mark = words("hooks.cut")
+    whole = {"channel": "ask", "ref": "question", "quote": f"{question}\n{more}".strip()}
+    below = shorten(below, checks.MAX_SUMMARY - len(mark)) + mark
+    return {"title": title, "summary": below, "sources": [whole]}
+
+
+def placement(declarations: list[Json], actor: str, acknowledges: Sequence[str] = ()) -> Request:
+    return place_request(new_batch_id("place"), declarations, actor, acknowledges, shorten)
+
+
+def accepted(receipt: Json | None) -> None:
+    if receipt and not receipt["accepted"]:
+        raise FoldError(**receipt["error"])
+
+
+def check_wait(seconds: object, target: str) -> None:
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+        raise invalid(target, "must be a number of seconds.", actual=excerpt(seconds))
+    if not 0 < seconds <= MAX_WAIT:
+        raise invalid(target, f"must be over 0 and at most {MAX_WAIT} seconds (30 days).")
+
+
+def words_for(home: Home) -> Words:
+    with suppress(FoldError):  # a broken config is no reason to lose the question
+        if (lang := read_setting(home, "lang")) in LANGUAGES:
+            return Words(str(lang))
+    return Words(locale_language())
+
+
+@contextmanager
+def signals_deferred() -> Iterator[Callable[[], bool]]:
+    """A signal that would kill the process outright does so after the block, which can ask."""
+    caught: list[int] = []
+    main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in _SIGNALS if main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, lambda number, _: caught.append(number))
+    try:
+        yield lambda: bool(caught)
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+        if caught:
+            signal.raise_signal(caught[0])
