@@ -1,0 +1,107 @@
+"""The MCP server, on any transport. Importing this module takes about a second."""
+
+import asyncio
+import logging
+import threading
+from base64 import b64encode
+from itertools import count
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from fold import __version__
+from fold.gateway.agents import guide
+from fold.gateway.agents.tools import TOOLS, Desk, FoldTool, as_text, in_thread
+from fold.gateway.jsontext import MOST_READ
+from fold.kernel.errors import FoldError, Json, excerpt, nearest
+
+_WRITERS = ("fold_place", "fold_ask")
+_PROGRESS_EVERY = 10.0  # seconds; some clients wait for as long as they hear something
+
+logging.getLogger("mcp").setLevel(logging.WARNING)  # it has several lines for each request
+
+
+def mcp_server(desk: Desk, seats: threading.Semaphore | None = None) -> Server[Any]:
+    """`seats` limits the calls that may wait for the person at once."""
+
+    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        tools = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.parameters,
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool.name not in _WRITERS,
+                    destructive_hint=False,
+                    open_world_hint=False,
+                ),
+            )
+            for tool in map(desk.tool, TOOLS)
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if call.name not in TOOLS:
+            guess = nearest(call.name, TOOLS)
+            message = f"There is no tool {excerpt(call.name)!r}; did you mean {guess!r}?"
+            return _result(FoldError("unknown_tool", message).refusal())
+        arguments = call.arguments or {}
+        seat = seats if call.name == "fold_ask" or arguments.get("wait") else None
+        if seat and not seat.acquire(blocking=False):
+            message = "Too many calls are waiting; use fold_place, and read fold_feedback later."
+            return _result(FoldError("too_many_requests", message).refusal())
+        try:
+            return _result(await _with_progress(desk.tool(call.name), arguments, context))
+        finally:
+            if seat:
+                seat.release()
+
+    return Server(
+        "fold",
+        version=__version__,
+        instructions=guide.short_text("instructions"),
+        get_tool_input_schema=lambda _: None,  # no argument is mirrored in a header
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+async def serve_stdio(server: Server[Any]) -> None:
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+async def serve_request(server: Server[Any], scope: Scope, receive: Receive, send: Send) -> None:
+    """No session outlives its request, so a restart of the gateway breaks no client."""
+    manager = StreamableHTTPSessionManager(server, stateless=True, max_request_body_size=MOST_READ)
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+async def _with_progress(tool: FoldTool, arguments: Json, context: ServerRequestContext[Any]) -> Json:
+    call = asyncio.create_task(in_thread(tool, arguments))
+    try:
+        for beat in count(1):
+            if (await asyncio.wait([call], timeout=_PROGRESS_EVERY))[0]:
+                break
+            await context.session.report_progress(beat * _PROGRESS_EVERY, message="Waiting")
+        return call.result()
+    finally:
+        call.cancel()
+
+
+def _result(answer: Json) -> types.CallToolResult:
+    """JSON as text only: some clients drop the pictures of a result that is also structured."""
+    pictures = [
+        types.ImageContent(data=b64encode(png).decode(), mime_type="image/png")
+        for png in answer.pop("pictures", ())
+    ]
+    text = types.TextContent(text=as_text(answer))
+    return types.CallToolResult(content=[text, *pictures], is_error=answer.get("accepted") is False)

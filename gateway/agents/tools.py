@@ -1,0 +1,197 @@
+"""The tools that a model calls, in no framework's form. The SDK and the MCP server share them."""
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing
+from contextvars import ContextVar
+from datetime import datetime
+from functools import update_wrapper
+from typing import Any
+
+from fold.gateway.agents import guide
+from fold.gateway.agents.ask import ask
+from fold.gateway.agents.parameters import check_arguments, parameters
+from fold.gateway.config.reader import preferences
+from fold.gateway.config.source import read_source
+from fold.gateway.delivery.ledger import Ledger
+from fold.gateway.jsontext import parse_json
+from fold.gateway.overview.warm import borrow_camera
+from fold.gateway.rendering import Order, Studio
+from fold.gateway.store.api import FoldStore
+from fold.kernel import checks
+from fold.kernel.diff import diff_view
+from fold.kernel.errors import FoldError, Json, invalid
+
+FOLD_SYSTEM_PROMPT: str = guide.system_prompt()
+TEXT_TOOLS = ("fold_place", "fold_state", "fold_feedback", "fold_ask")
+TOOLS = (*TEXT_TOOLS, "fold_overview")
+THREAD = "fold-tool"
+
+_NOTICE_CANCEL = 0.25  # seconds
+_LEFT = ContextVar[threading.Event]("left")  # set once this thread's caller has stopped waiting
+
+
+class FoldTool:
+    """A function with a name, a description and a JSON Schema. It returns JSON, even to refuse."""
+
+    def __init__(self, name: str, function: Callable[..., Json]) -> None:
+        update_wrapper(self, function)  # for frameworks that read a plain function's signature
+        self.name = name
+        self.description = self.__doc__ = guide.short_text(name)
+        self.parameters = parameters(name)
+        self._function = function
+
+    def __call__(self, /, **arguments: Any) -> Json:
+        try:
+            result = self._function(**check_arguments(self.name, self.parameters, arguments))
+        except FoldError as error:
+            result = error.refusal()
+        return _advised(result)
+
+    async def acall(self, arguments: str | Mapping[str, object]) -> str:
+        """From a model's arguments, parsed or not, to the text for it. Cancelling ends a wait."""
+        try:
+            if isinstance(arguments, str):
+                data = (arguments.strip() or "{}").encode("utf-8", "backslashreplace")
+                given = parse_json(data, "arguments")
+            else:
+                given = dict(arguments)
+            if not isinstance(given, dict):
+                raise invalid("arguments", "must be a JSON object.")
+        except FoldError as error:
+            return as_text(_advised(error.refusal()))
+        return as_text(await in_thread(self, given))
+
+
+async def in_thread(tool: FoldTool, arguments: Json) -> Json:
+    """A thread of its own: a question may hold one for hours, which would starve a pool."""
+    left, executor = threading.Event(), ThreadPoolExecutor(1, THREAD)
+
+    def work() -> Json:
+        _LEFT.set(left)
+        return tool(**arguments)
+
+    try:
+        return await asyncio.wrap_future(executor.submit(work))
+    finally:
+        left.set()  # the thread takes an abandoned question down, and Python waits for it to
+        executor.shutdown(wait=False)
+
+
+def _advised(result: Json) -> Json:
+    if result.get("accepted") is False:
+        return result | {"advice": guide.advice(result["error"]["code"])}
+    return result
+
+
+def fold_tools(store: FoldStore, actor: str = "agent") -> list[FoldTool]:
+    """The tools for one agent. Give each agent its own `actor`: answers are routed by it."""
+    desk = Desk(store, actor)
+    return [desk.tool(name) for name in TEXT_TOOLS]
+
+
+def as_text(result: Mapping[str, object]) -> str:
+    text = json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+    return text.encode("utf-8", "backslashreplace").decode()  # half a pair, quoted in a refusal
+
+
+class Desk:
+    """What each tool does for one actor. `cancelled` ends a wait."""
+
+    def __init__(
+        self,
+        store: FoldStore,
+        actor: str,
+        *,
+        clock: Callable[[], datetime] = lambda: datetime.now().astimezone(),
+        studio: Callable[[], AbstractContextManager[Studio]] | None = None,
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        checks.text(actor, "actor", checks.MAX_NAME)
+        self._store, self._actor, self._clock, self._ended = store, actor, clock, cancelled
+        self._studio = studio or self._own_studio
+
+    def tool(self, name: str) -> FoldTool:
+        return FoldTool(name, getattr(self, name))
+
+    def fold_place(
+        self,
+        declarations: list[dict[str, Any]] | None = None,
+        acknowledges: list[str] | None = None,
+        batch_id: str | None = None,
+    ) -> Json:
+        now = self._clock()
+        return self._store.place(declarations or [], self._actor, now, batch_id, acknowledges or [])
+
+    def fold_state(
+        self, item: str | None = None, budget: int | None = None, diff_from: int | None = None
+    ) -> Json:
+        order = Order("handoff", self._clock(), budget=budget, item=item, diff_from=diff_from)
+        with self._studio() as studio:
+            state: Json = json.loads(studio.render(order).artifact.text or "")
+        if "read" in state.get("omitted", ()):
+            state["omitted"]["read"] = "fold_state with no budget"  # the model may have no shell
+        return state
+
+    def fold_feedback(self, item: str | None = None, wait: float = 0) -> Json:
+        deadline = time.monotonic() + wait
+        while True:
+            left = max(0, deadline - time.monotonic())
+            view = self._store.feedback(self._actor, item, min(left, _NOTICE_CANCEL))
+            if view["annotations"] or left <= _NOTICE_CANCEL or self._cancelled():
+                return view
+
+    def fold_ask(
+        self,
+        question: str,
+        choices: list[str] | None = None,
+        summary: str | None = None,
+        weight: str = "high",
+        timeout: float = 600,
+    ) -> Json:
+        return ask(
+            self._store,
+            question,
+            choices=choices or (),
+            summary=summary,
+            weight=weight,
+            actor=self._actor,
+            timeout=timeout,
+            cancelled=self._cancelled,
+        )
+
+    def fold_overview(self, item: str | None = None, diff_from: int | None = None) -> Json:
+        """`pictures` holds PNG bytes, for the caller to take out."""
+        from fold.renderers.overview.render import draw, implied_view
+
+        with self._studio() as studio:
+            # One reading of the log gives both, so the diff is that of the picture.
+            order = Order("overview", self._clock(), item=item, diff_from=diff_from)
+            request = studio.request(order)
+            drawing = draw(request, implied_view(request))
+        head, selection = request.snapshot.head, drawing.selection
+        return {
+            "source_event_seq": head.event_seq,
+            "source_revision": head.revision,
+            "diff": request.base and diff_view(request.base, request.snapshot, request.now),
+            "omitted_ids": selection.omitted,
+            "hidden_change_ids": selection.hidden_changes,
+            "hidden_pending_ids": selection.hidden_pending,
+            "missing_glyphs": drawing.missing_glyphs,
+            "pictures": [page.png for page in drawing.pages.values()],
+        }
+
+    def _cancelled(self) -> bool:
+        left = _LEFT.get(None)
+        return (left is not None and left.is_set()) or self._ended()
+
+    def _own_studio(self) -> AbstractContextManager[Studio]:
+        journal = self._store._journal
+        reader = preferences(read_source(journal.home))
+        studio = Studio(journal, Ledger(journal.home, journal.warn), reader)
+        borrow_camera(journal.home, studio.resources)
+        return closing(studio)

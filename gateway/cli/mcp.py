@@ -1,0 +1,37 @@
+"""`mcp`: the server on standard input and output."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+from argparse import Namespace
+
+from fold.gateway.agents.mcp import mcp_server, serve_stdio
+from fold.gateway.agents.tools import THREAD, Desk
+from fold.gateway.cli.output import warn
+from fold.gateway.home import Home
+from fold.gateway.store.api import FoldStore
+from fold.kernel import checks
+
+_GRACE = 3.0  # seconds for each call under way
+
+
+def run_mcp(home: Home, args: Namespace) -> int:
+    checks.text(args.actor, "--actor", checks.MAX_NAME)
+    store, stopping = FoldStore(home.path, warn=warn), threading.Event()
+    if sys.stdin.isatty():
+        warn("This speaks MCP on standard input; give an MCP client the command `fold mcp`.")
+
+    def stop(number: int, _: object) -> None:
+        """Take down open questions. The thread that reads input would block an orderly exit."""
+        stopping.set()
+        for thread in threading.enumerate():
+            if thread.name.startswith(THREAD):
+                thread.join(_GRACE)
+        os._exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    asyncio.run(serve_stdio(mcp_server(Desk(store, args.actor, cancelled=stopping.is_set))))
+    return 0

@@ -1,0 +1,164 @@
+"""The MCP server, through the official client on both transports."""
+
+import asyncio
+import io
+import json
+import os
+import subprocess
+from base64 import b64decode
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from fold.gateway.agents import guide
+from fold.gateway.agents.tools import TOOLS
+from fold.gateway.server.web.mcp import MOST_WAITING
+from fold.gateway.server.web.tokens import Tokens
+from tests.support.agents import CONSOLE, caller, token
+from tests.support.homes import FOLD
+from tests.support.models import answering, call, over_http, over_stdio, questions
+from tests.support.processes import wait_for
+from tests.support.web import online
+
+ASK = {"question": "Book it?", "choices": ["Book", "Wait"]}
+
+
+@pytest.fixture
+def secret(person):
+    person.configure(CONSOLE)
+    with online(person):
+        yield token(person, "travel")
+
+
+async def until(condition):
+    return await asyncio.to_thread(wait_for, condition, 20)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("door", ["stdio", "header", "url"])
+def test_an_agent_reports_is_refused_asks_and_hears(person, secret, door, mode):
+    async def play(client):
+        assert client.instructions == guide.short_text("instructions")
+        listed = {tool.name: tool.description for tool in (await client.list_tools()).tools}
+        assert listed == {name: guide.short_text(name) for name in TOOLS}
+
+        trip = [{"id": "trip", "title": "里斯本"}, {"id": "hotel", "under": "trip"}]
+        assert (await call(client, "fold_place", declarations=trip))["accepted"]
+        person.store.place({"id": "other"}, "house")
+        state = await call(client, "fold_state", item="trip")
+        (item,) = state["items"]
+        assert (item["title"], item["owner"]) == ("里斯本", "travel")
+        assert [child["id"] for child in item["children"]] == ["hotel"]
+
+        wrong = [{"id": "trip", "wieght": "high"}]
+        refusal = await call(client, "fold_place", declarations=wrong)
+        assert refusal["error"] == person.store.place(wrong)["error"]
+        assert refusal["advice"] == guide.advice("invalid_request")
+
+        person.store.annotate("other", "not yours")
+        person.store.annotate("hotel", "near the river")
+        (note,) = (await call(client, "fold_feedback", wait=5))["annotations"]
+        assert note["text"] == "near the river"
+        await call(client, "fold_place", acknowledges=[note["id"]])
+        assert await call(client, "fold_feedback") == {"annotations": []}
+
+        with answering(person, "Wait"):
+            answer = await call(client, "fold_ask", **ASK)
+        assert (answer["status"], answer["answer"]) == ("answered", "Wait")
+        unheard = await call(client, "fold_ask", **ASK, timeout=0.1)
+        assert (unheard["status"], unheard["answer"]) == ("timeout", None)
+
+    async def connect():
+        http = over_http(person, secret, in_url=door == "url", mode=mode)
+        async with over_stdio(person, "travel", mode=mode) if door == "stdio" else http as client:
+            await play(client)
+
+    asyncio.run(connect())
+
+
+def test_the_overview_is_a_picture_with_its_diff_and_a_handoff_keeps_its_budget(person, secret):
+    person.store.place([{"id": f"job-{n}", "summary": "Copied 40 GB " * 4} for n in range(8)])
+    person.store.done("job-3")
+
+    async def play():
+        async with over_http(person, secret) as client:
+            text, picture, *_ = (await client.call_tool("fold_overview", {"diff_from": 1})).content
+            assert [c["item"] for c in json.loads(text.text)["diff"]["changes"]] == ["job-3"]
+            assert Image.open(io.BytesIO(b64decode(picture.data))).format == "PNG"
+            refusal = await call(client, "fold_overview", diff_from=9)
+            assert refusal["error"]["code"] == "invalid_diff_base"
+            short = await call(client, "fold_state", budget=400)
+            assert len(short["items"]) < 8 and "fold_state" in short["omitted"]["read"]
+            assert "fold_place" in (await call(client, "fold_plaec"))["error"]["message"]
+
+    asyncio.run(play())
+
+
+@pytest.mark.parametrize("door", ["stdio", "http"])
+def test_a_cancelled_question_is_taken_down_and_blocks_no_other_call(person, secret, door):
+    async def play():
+        link = over_stdio(person, "travel") if door == "stdio" else over_http(person, secret)
+        async with link as client:
+            asking = asyncio.create_task(call(client, "fold_ask", **ASK))
+            await until(lambda: questions(person))
+            assert len((await call(client, "fold_state"))["items"]) == 1
+            asking.cancel()
+            await until(lambda: not questions(person))
+
+    asyncio.run(play())
+
+
+@pytest.mark.parametrize("end", [lambda p: p.terminate(), lambda p: p.stdin.close()])
+def test_a_server_that_is_ended_takes_its_question_down(person, end):
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "fold_ask", "arguments": ASK}},
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([FOLD, "mcp"], env=os.environ | person.env, **pipes) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+        wait_for(lambda: questions(person))
+        end(server)
+        server.wait(20)
+    assert questions(person) == []
+
+
+def test_waits_are_limited_and_end_with_their_token(person, secret):
+    async def play():
+        async with over_http(person, secret) as client:
+            asks = [call(client, "fold_ask", question=f"Q{n}?") for n in range(MOST_WAITING)]
+            waiting = asyncio.gather(*asks)
+            await until(lambda: len(questions(person)) == MOST_WAITING)
+            assert (await call(client, "fold_ask", **ASK))["error"]["code"] == "too_many_requests"
+            assert (await call(client, "fold_place", declarations=[{"id": "x"}]))["accepted"]
+            Tokens(person.home).revoke("travel")
+            assert {answer["status"] for answer in await waiting} == {"cancelled"}
+
+    asyncio.run(play())
+
+
+def test_only_an_agents_token_gets_in_and_mcp_loads_on_first_use(person):
+    person.configure(CONSOLE)
+    secret, widget = token(person, "travel"), token(person, "watch", read_only=True)
+
+    async def play():
+        async with over_http(person, secret, in_url=True) as client:
+            assert (await call(client, "fold_place", declarations=[{"id": "x"}]))["accepted"]
+
+    with person.serving(), ExitStack() as stack:
+        stranger = stack.enter_context(caller(person, "fold_wrong"))
+        assert stranger.post("/mcp", json={}).status_code == 401
+        assert stranger.post("/mcp/fold_wrong", json={}).status_code == 404
+        assert stranger.post(f"/mcp/{widget}", json={}).status_code == 403
+        asyncio.run(play())
+    assert not any(word in person.log.read_text() for word in (secret, "fold_wrong", "Traceback"))
+
+    probe = "import sys, fold.gateway.server.web.app; from fold import *; print(*sys.modules)"
+    loaded = subprocess.check_output([Path(FOLD).with_name("python"), "-c", probe], text=True)
+    assert not {"mcp", "langchain_core", "agents"} & set(loaded.split())
