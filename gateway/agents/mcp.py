@@ -85,7 +85,9 @@ async def serve_request(server: Server[Any], scope: Scope, receive: Receive, sen
         await manager.handle_request(scope, receive, send)
 
 
-async def _with_progress(tool: FoldTool, arguments: Json, context: ServerRequestContext[Any]) -> Json:
+async def _with_progress(
+    tool: FoldTool, arguments: Json, context: ServerRequestContext[Any]
+) -> Json:
     call = asyncio.create_task(in_thread(tool, arguments))
     try:
         for beat in count(1):

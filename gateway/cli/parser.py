@@ -253,6 +253,9 @@ COMMANDS = {
             _arg("--json", "print JSON", action="store_true"),
         ),
     ),
+    "mcp": Command(
+        "mcp", "Serve an agent's tools over MCP, on standard input and output.", (_ACTOR,)
+    ),
     "token": Command(
         "tokens",
         "Make, list or revoke the tokens that agents and widgets use over HTTP.",

@@ -15,6 +15,7 @@ from fold.gateway.assembly import Gateway
 from fold.gateway.server.vitals import Vitals
 from fold.gateway.server.web.api import api_route, widget_route
 from fold.gateway.server.web.hooks import hooks_route
+from fold.gateway.server.web.mcp import mcp_route
 from fold.gateway.server.web.monitoring import health_route, metrics_route
 from fold.gateway.server.web.page import page_route
 from fold.gateway.server.web.podcast import podcast_route
@@ -29,6 +30,7 @@ ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (
     podcast_route,
     api_route,
     widget_route,
+    mcp_route,
 )
 
 # A route may set its own.

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -79,6 +80,15 @@ def test_the_vercel_example(person, tmp_path):
     assert system["content"] == guide.short_text("instructions")
     outputs = [m["content"][0]["output"]["value"] for m in messages if m["role"] == "tool"]
     check(person, [json.loads(output[0]["text"]) for output in outputs])
+
+
+def test_the_manuals_examples_run():
+    from langchain_core.language_models import FakeListChatModel
+
+    manual = (ROOT / "docs" / "agents.md").read_text("utf-8")
+    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(code, {"model": FakeListChatModel(responses=[]) if "langchain" in code else "any"})
+    assert fold.FoldStore().state()["root"]["items"][0]["owner"] == "travel"
 
 
 @pytest.mark.parametrize("name", ["langchain", "openai_agents"])
