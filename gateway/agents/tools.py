@@ -78,7 +78,7 @@ async def in_thread(tool: FoldTool, arguments: Json) -> Json:
     try:
         return await asyncio.wrap_future(executor.submit(work))
     finally:
-        left.set()  # the thread takes an abandoned question down, and Python waits for it to
+        left.set()  # the thread takes an abandoned question down, and Python waits for that
         executor.shutdown(wait=False)
 
 
@@ -142,7 +142,9 @@ class Desk:
         while True:
             left = max(0, deadline - time.monotonic())
             view = self._store.feedback(self._actor, item, min(left, _NOTICE_CANCEL))
-            if view["annotations"] or left <= _NOTICE_CANCEL or self._cancelled():
+            if self._cancelled():  # perhaps by a revoked token, which must hear nothing more
+                return {"annotations": []}
+            if view["annotations"] or left <= _NOTICE_CANCEL:
                 return view
 
     def fold_ask(

@@ -1,25 +1,30 @@
 """`/mcp`, with a token in a header, and `/mcp/TOKEN`, for a connector that takes only a URL."""
 
+import json
 import logging
+import secrets
 import threading
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from importlib import import_module
+from weakref import WeakValueDictionary
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.routing import BaseRoute, Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
+from fold.gateway.jsontext import MOST_READ
 from fold.gateway.server.web.answers import answer
-from fold.gateway.server.web.site import Rate, Site
+from fold.gateway.server.web.site import Rate, Site, read_body
 from fold.gateway.server.web.tokens import Grant, Tokens
 from fold.gateway.store.api import FoldStore
-from fold.kernel.errors import FoldError
+from fold.kernel.errors import FoldError, Json
 
 logger = logging.getLogger("fold")
 
 MOST_WAITING = 12  # with the API's long polls, this still leaves connections free
+_SESSION = "mcp-session-id"
 
 
 def mcp_route(site: Site) -> BaseRoute:
@@ -33,10 +38,12 @@ class _Endpoint:
         self._seats = threading.Semaphore(MOST_WAITING)
         self._rate = lru_cache(256)(lambda _: Rate(1000, 100))
         self._complaints = Rate(1, 1 / 600)
+        self._calls = WeakValueDictionary[tuple[str, ...], threading.Event]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
         try:
-            token, grant = self._admit(Request(scope))
+            token, grant = self._admit(request)
         except FoldError as error:
             if self._complaints.allows():
                 logger.warning("mcp: refused a call. %s", error.message)
@@ -47,15 +54,42 @@ class _Endpoint:
         from fold.gateway.agents.mcp import mcp_server, serve_request
         from fold.gateway.agents.tools import Desk
 
-        gateway = self._site.gateway
+        body = await read_body(request, MOST_READ)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+        message, gateway = _peek(body), self._site.gateway
+        left = self._follow(message, grant, request.headers.get(_SESSION, ""))
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def with_session(event: Message) -> None:
+            if event["type"] == "http.response.start" and message.get("method") == "initialize":
+                header = _SESSION.encode(), secrets.token_hex(16).encode()
+                event = {**event, "headers": [*event["headers"], header]}
+            await send(event)
+
         desk = Desk(
             self._store,
             grant.name,
             clock=gateway.clock,
             studio=lambda: nullcontext(gateway.studio),
-            cancelled=lambda: scope["stopping"]() or not self._tokens.find(token),
+            cancelled=lambda: left.is_set() or scope["stopping"]() or not self._tokens.find(token),
         )
-        return await serve_request(mcp_server(desk, self._seats), scope, receive, send)
+        return await serve_request(mcp_server(desk, self._seats), scope, replay, with_session)
+
+    def _follow(self, message: Json, grant: Grant, session: str) -> threading.Event:
+        """An event that is set when the client gives this call up.
+
+        Before protocol 2026-07-28, it says so in another request. Unheard, that would leave a
+        question open, and its answer acknowledged for no one. The session id serves only to tell
+        apart clients that share a token.
+        """
+        left, params = threading.Event(), message.get("params")
+        if message.get("method") == "notifications/cancelled" and isinstance(params, dict):
+            self._calls.get((grant.sha256, session, str(params.get("requestId"))), left).set()
+        elif session:
+            self._calls[grant.sha256, session, str(message.get("id"))] = left
+        return left
 
     def _admit(self, request: Request) -> tuple[str, Grant]:
         in_url = request.path_params["rest"].strip("/")
@@ -76,3 +110,11 @@ class _Endpoint:
         if not self._rate(grant).allows():
             raise FoldError("too_many_requests", "This token calls too often; wait a few seconds.")
         return token, grant
+
+
+def _peek(body: bytes) -> Json:
+    """The MCP library is the one to refuse a malformed message."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(message := json.loads(body), dict):
+            return message
+    return {}

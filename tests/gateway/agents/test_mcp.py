@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 from base64 import b64decode
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -23,6 +23,9 @@ from tests.support.processes import wait_for
 from tests.support.web import online
 
 ASK = {"question": "Book it?", "choices": ["Book", "Wait"]}
+ASKING = {"id": 2, "method": "tools/call", "params": {"name": "fold_ask", "arguments": ASK}}
+CLIENT = {"protocolVersion": "2025-06-18", "clientInfo": {"name": "test", "version": "1"}}
+HELLO = {"id": 1, "method": "initialize", "params": {**CLIENT, "capabilities": {}}}
 
 
 @pytest.fixture
@@ -96,10 +99,14 @@ def test_the_overview_is_a_picture_with_its_diff_and_a_handoff_keeps_its_budget(
     asyncio.run(play())
 
 
-@pytest.mark.parametrize("door", ["stdio", "http"])
+@pytest.mark.parametrize("door", ["stdio", "auto", "legacy"])
 def test_a_cancelled_question_is_taken_down_and_blocks_no_other_call(person, secret, door):
     async def play():
-        link = over_stdio(person, "travel") if door == "stdio" else over_http(person, secret)
+        link = (
+            over_stdio(person, "travel")
+            if door == "stdio"
+            else over_http(person, secret, mode=door)
+        )
         async with link as client:
             asking = asyncio.create_task(call(client, "fold_ask", **ASK))
             await until(lambda: questions(person))
@@ -110,18 +117,40 @@ def test_a_cancelled_question_is_taken_down_and_blocks_no_other_call(person, sec
     asyncio.run(play())
 
 
+def test_an_older_client_cancels_only_its_own_call_and_need_not_hang_up(person, secret):
+    def post(message, session=None):
+        headers = {"Accept": "application/json, text/event-stream"}
+        headers |= {"Mcp-Session-Id": session} if session else {}
+        return client.post("/mcp", json={"jsonrpc": "2.0", **message}, headers=headers)
+
+    with caller(person, secret) as client, ThreadPoolExecutor() as pool:
+        sessions = [post(HELLO).headers["Mcp-Session-Id"] for _ in range(2)]
+        first, second = (pool.submit(post, ASKING, session) for session in sessions)
+        wait_for(lambda: len(questions(person)) == 2)
+        post({"method": "notifications/cancelled", "params": {"requestId": 2}}, sessions[0])
+        assert "cancelled" in first.result(20).text
+        with answering(person, "Book"):
+            assert "answered" in second.result(20).text
+
+
+def test_a_waiting_call_reports_progress(person, secret, monkeypatch):
+    monkeypatch.setattr("fold.gateway.agents.mcp._PROGRESS_EVERY", 0.05)
+
+    async def heard(*_):
+        person.store.append("Go on")
+
+    async def play():
+        async with over_http(person, secret) as client:
+            return await client.call_tool("fold_feedback", {"wait": 20}, progress_callback=heard)
+
+    assert "Go on" in asyncio.run(play()).content[0].text
+
+
 @pytest.mark.parametrize("end", [lambda p: p.terminate(), lambda p: p.stdin.close()])
 def test_a_server_that_is_ended_takes_its_question_down(person, end):
-    client = {"name": "test", "version": "1"}
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    messages = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": {"name": "fold_ask", "arguments": ASK}},
-    ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([FOLD, "mcp"], env=os.environ | person.env, **pipes) as server:
-        for message in messages:
+        for message in (HELLO, {"method": "notifications/initialized"}, ASKING):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
         wait_for(lambda: questions(person))
         end(server)
@@ -151,8 +180,7 @@ def test_only_an_agents_token_gets_in_and_mcp_loads_on_first_use(person):
         async with over_http(person, secret, in_url=True) as client:
             assert (await call(client, "fold_place", declarations=[{"id": "x"}]))["accepted"]
 
-    with person.serving(), ExitStack() as stack:
-        stranger = stack.enter_context(caller(person, "fold_wrong"))
+    with person.serving(), caller(person, "fold_wrong") as stranger:
         assert stranger.post("/mcp", json={}).status_code == 401
         assert stranger.post("/mcp/fold_wrong", json={}).status_code == 404
         assert stranger.post(f"/mcp/{widget}", json={}).status_code == 403
