@@ -15,9 +15,10 @@ demo: .venv/product
 test: lint tools
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
-# Adds the tests that need a large model or Home Assistant.
+# Adds the tests that need a large model, Node or Home Assistant.
 test-full: lint tools
 	sh scripts/homeassistant.sh
+	sh scripts/vercel-ai.sh
 	sh scripts/voice-models.sh
 	sh scripts/voice-whisper.sh
 	$(BIN)/pytest -q -m ''
@@ -45,6 +46,7 @@ bench: tools
 # Rewrites the references that are generated from the code.
 docs: .venv/dev
 	$(BIN)/python scripts/references.py
+	$(BIN)/python -m fold.gateway.agents.guide
 
 pins: $(BIN)/uv
 	$(BIN)/uv export --quiet --all-extras --no-hashes --no-header --no-annotate --no-emit-project -o constraints.txt

@@ -176,7 +176,12 @@ class Daemon:
 
     def _announce(self, event: str, words: str) -> None:
         names = list(self.gateway.lanes)
-        log(logging.INFO, event, f"{words}: {', '.join(names)}", channels=names)
+        log(
+            logging.INFO,
+            event,
+            f"{words}: {', '.join(names) or 'no channel; nothing rings'}",
+            channels=names,
+        )
 
 
 def _check_tables(source: Json, before: Mapping[str, object]) -> None:

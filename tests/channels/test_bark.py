@@ -88,8 +88,9 @@ def test_the_largest_push_there_can_be_is_within_apples_limit(key):
 
 
 def test_the_level_follows_the_weight(person, bark):
-    person.commit(ask("fire", "critical"), ask("quote", "high"))
-    person.deliver()
+    for item in (ask("fire", "critical"), ask("quote", "high")):
+        person.commit(item)
+        person.deliver()
     person.send("brief")
     assert [push["level"] for push in bark.pushes] == ["critical", "timeSensitive", "active"]
 

@@ -94,8 +94,7 @@ def test_the_pass_ends_says_why_and_loses_nothing(person, device, fault):
     failures = [entry for entry in made if entry.failed]
     assert [entry.action for entry in failures] == ["receive", "ring"]
     assert all(entry.detail for entry in failures)
-    if fault != "nests for ever":  # too deep for Python's parser, which the gateway's guard meets
-        assert "plugin_error" not in [entry.error for entry in failures], failures
+    assert "plugin_error" not in [entry.error for entry in failures], failures
     person.configure(device.table + ALERTS)
     person.deliver()
     assert (titles(device), person.feedback("text")) == ({"leak": 1}, [("on my way",)])
