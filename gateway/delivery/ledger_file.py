@@ -65,6 +65,17 @@ def parser(parse: Callable[[Row], T]) -> Callable[[Row], T]:
     return checked
 
 
+class _Connection(sqlite3.Connection):
+    """A provider's JSON can hold half a surrogate pair in any field, and SQLite refuses those."""
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        storable = [
+            value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+            for value in parameters
+        ]
+        return super().execute(sql, storable)
+
+
 class LedgerFile:
     """Opened anew for each transaction, so it may be deleted or restored under a live gateway."""
 
@@ -98,7 +109,10 @@ class LedgerFile:
             raise FoldError("ledger_unusable", message, target=str(path)) from None
 
     def _transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
-        with closing(sqlite3.connect(self._home.ledger, timeout=30, isolation_level=None)) as db:
+        db = sqlite3.connect(
+            self._home.ledger, timeout=30, isolation_level=None, factory=_Connection
+        )
+        with closing(db):
             version = db.execute("PRAGMA user_version").fetchone()[0]
             if not 0 <= version <= _LAST_VERSION:
                 raise DamageError("its version makes no sense")

@@ -1,3 +1,6 @@
+import sys
+from socketserver import BaseServer
+
 import pytest
 
 from tests.support.proxy import serving
@@ -5,7 +8,14 @@ from tests.support.telegram import BotApi
 
 
 @pytest.fixture
-def bot():
+def bot(monkeypatch):
+    complain = BaseServer.handle_error
+
+    def unless_a_client_died(*about):
+        if not isinstance(sys.exception(), ConnectionError):
+            complain(*about)
+
+    monkeypatch.setattr(BaseServer, "handle_error", unless_a_client_died)
     app = BotApi()
     with serving(app) as app.base:
         yield app

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.batches import ask, reask, withdraw
+from fold import FoldError
+from tests.support.batches import ask, new, reask, withdraw
 from tests.support.homes import ALERTS
 
 BRIEFS = '[[routes]]\nto = "phone"\nsend = "brief"\nat = ["08:00", "12:30", "18:00"]\n'
@@ -95,3 +96,15 @@ def test_what_expired_while_the_gateway_slept_never_rings(person, phone):
     person.commit(ask("offer", expires=(person.now + timedelta(hours=2)).isoformat()))
     person.wait(days=1)
     assert (person.deliver(), phone.events()) == ([], [])
+
+
+def test_a_withdrawal_that_cannot_be_written_is_told_once_and_delays_no_alert(person, phone):
+    def no_room(*_):
+        raise FoldError("write_failed", "No space left.")
+
+    person.commit(new("offer", expires=(person.now + timedelta(hours=2)).isoformat()), ask("leak"))
+    person.wait(days=1)
+    with person.gateway() as gateway:
+        gateway.journal.write_if = no_room
+        assert passing(gateway) + passing(gateway) == [("alert", "ring", "crossed")]
+    assert person.warnings == ["Cannot withdraw what has expired. No space left."]

@@ -10,7 +10,7 @@ from traceback import extract_tb
 import pytest
 
 from fold import FoldError
-from fold.channels.api import Inbox, Incoming, Sent
+from fold.channels.api import Inbox, Incoming, Sent, Status
 from fold.gateway import plugins
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.jsontext import parse_json
@@ -141,6 +141,15 @@ def test_replies(person, findings):
                 clean_pass(gateway)
             person.commit(acknowledges=[name for (name,) in person.feedback("id")] or ["ann-1"])
     findings.check("taken")
+
+
+def test_half_a_surrogate_pair_in_a_providers_id_bars_no_reply(person):
+    person.configure(EVERY_WAY)
+    half = "\ud800"
+    messages = (Incoming("a", "yes", quotes=half), Incoming("b", "👍", "reaction", half))
+    with person.gateway() as gateway:
+        gateway.lane("phone").intake.take(Inbox(messages, half, (Status("delivered", half, half),)))
+    assert person.feedback("text") == [("yes",), ("👍",)]
 
 
 def test_webhooks(person, findings):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from fold import FoldError
 from tests.support.batches import ask
 from tests.support.homes import ALERTS
 from tests.support.proxy import Proxy, serving
@@ -108,6 +109,14 @@ def test_a_stream_whose_line_never_ends_is_given_up(person, ntfy, fault, monkeyp
         person.configure(through(base, OnNtfy(ntfy)))
         with person.gateway() as gateway:
             assert gateway.lane("phone").intake.collect(wait=True).code == "no_answer"
+
+
+@pytest.mark.parametrize("seconds", ["0", "-1", "nan", "inf"])
+def test_a_timeout_that_could_never_work_is_refused(person, ntfy, seconds):
+    person.configure(through(ntfy.base, OnNtfy(ntfy), f"?rto={seconds}"))
+    with pytest.raises(FoldError) as refusal:
+        person.deliver()
+    assert refusal.value.code == "invalid_config"
 
 
 def test_a_429_is_obeyed_across_restarts_and_a_day_at_most(person, device):
