@@ -1,0 +1,1 @@
+"""Pinboard: the state as a page, where area is share."""

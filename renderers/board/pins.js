@@ -1,0 +1,99 @@
+// Drawing one layer. Area is share, colour is kind, a dashed and faded edge is nearing expiry,
+// a stack is children, and a corner mark is the person's note.
+import { resized, tilesOf, treeOf } from "./cuts.js";
+import { $, ago, dotted, el, fill, href, label, pressures, quoted, say } from "./text.js";
+
+const trees = new Map(); // by shape and layer, for as long as the page is open
+const pinNodes = new Map();
+let drawnLayer = null;
+
+export function drawLayer(state, layer, now, past) {
+  const board = $("board");
+  const pins = layer.pins.map((id) => state.items.get(id));
+  if (drawnLayer !== layer.id) {
+    board.replaceChildren();
+    pinNodes.clear();
+    drawnLayer = layer.id;
+  }
+  const tiles = tilesOf(treeFor(state, layer, pins, past));
+  for (const [id, node] of pinNodes) {
+    if (!layer.pins.includes(id)) {
+      node.remove();
+      pinNodes.delete(id);
+    }
+  }
+  const touched = new Set(past ? state.step?.changes.map((change) => change.item) : []);
+  pins.forEach((item, rank) => {
+    if (!pinNodes.has(item.id)) pinNodes.set(item.id, el("li", el("div.pin", el("a.open"), el("a.dive"))));
+    const node = pinNodes.get(item.id);
+    // The order in the document is the rank, for the keyboard and a screen reader.
+    if (board.children[rank] !== node) {
+      const focused = node.contains(document.activeElement) && document.activeElement;
+      board.insertBefore(node, board.children[rank] ?? null);
+      if (focused) focused.focus();
+    }
+    drawPin(node, item, state, now, touched.has(item.id));
+  });
+  board.offsetWidth; // a node that was moved then animates from where it was
+  for (const tile of tiles) if (tile.id) put(pinNodes.get(tile.id), tile.rect);
+
+  board.querySelector(".free")?.remove();
+  const [widest] = tiles.filter((tile) => !tile.id).sort((a, b) => b.share - a.share);
+  if (widest) {
+    const n = state.budget - pins.reduce((sum, pin) => sum + pin.share, 0);
+    const node = el("li.free", el("span", pins.length ? say("free", { n }) : say("nothing_needs_you")));
+    put(node, widest.rect);
+    board.append(node);
+  }
+}
+
+function treeFor(state, layer, pins, past) {
+  const shape = $("board").clientWidth / $("board").clientHeight || 1;
+  const gaps = state.shapes.map((made) => Math.abs(Math.log(made / shape)));
+  const nearest = gaps.indexOf(Math.min(...gaps));
+  const fresh = treeOf(layer.layouts[nearest], pins, state.budget);
+  // A visit to the past starts from the present's cuts, and leaves them as they were.
+  const [present, earlier] = ["now", "past"].map((when) => `${when} ${nearest} ${layer.id}`);
+  if (!past) trees.delete(earlier);
+  const old = trees.get(earlier) ?? trees.get(present);
+  const tree = old ? resized(old, fresh, pins, state.budget, shape) : fresh;
+  trees.set(past ? earlier : present, tree);
+  return tree;
+}
+
+function put(node, rect) {
+  const [insetInlineStart, top, width, height] = rect.map((side) => `${side * 100}%`);
+  Object.assign(node.style, { insetInlineStart, top, width, height });
+}
+
+function drawPin(node, item, state, now, touched) {
+  const pin = node.firstChild;
+  const [open, dive] = pin.children;
+  const note = item.notes.at(-1);
+  const pressing = pressures(item, now);
+  const times = dotted(...pressing, ago(item.updated_at, now));
+  node.dataset.id = item.id;
+  pin.className = `pin ${item.kind}`;
+  pin.classList.toggle("fading", Date.parse(item.expires) - now <= state.fades_within * 1000);
+  pin.classList.toggle("deep", item.children > 0);
+  pin.classList.toggle("noted", Boolean(note));
+  pin.classList.toggle("touched", touched);
+  open.href = href({ pin: item.id });
+  open.title = dotted(label(item), item.summary);
+  open.ariaLabel = dotted(
+    label(item), say(item.kind), item.summary, times,
+    say("share", { n: item.share, budget: state.budget }), note && say("key_noted"),
+  );
+  fill(
+    open,
+    el("span.tag", el("b", `#${item.number}`), el("span", ` ${say(item.kind)}`)),
+    quoted("strong", item.title),
+    quoted("span.summary", item.summary),
+    el("span.times", { dir: "auto" }, pressing[0] && el("b", pressing[0]), el("span", ago(item.updated_at, now))),
+    note && el(`b.mark.${note.status}`, note.status === "saved" ? "✎" : "✓"),
+  );
+  dive.hidden = !item.children;
+  dive.href = href({ in: item.id });
+  dive.ariaLabel = dotted(say("inside", { n: item.children }), label(item));
+  fill(dive, el("span", { dir: "ltr" }, `${say("inside", { n: item.children })} ›`));
+}
