@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from fold.channels.api import Button, Message
 from fold.gateway.delivery.fitting import split, squeeze
@@ -9,6 +10,8 @@ from fold.gateway.delivery.ledger import LastReading
 from fold.gateway.delivery.memory import Action, Alert, Play, digest
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.delivery.packing import accepted_types, pack, paragraph
+from fold.gateway.files import replace_file
+from fold.gateway.home import Home
 from fold.gateway.rendering import Order, Studio
 from fold.gateway.replies.answers import RECEIPTS, answer_document, outage_document
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
@@ -169,6 +172,7 @@ class Composer:
         artifact, snapshot = rendering.artifact, rendering.snapshot
         for warning in artifact.warnings:
             self.journal.warn(warning)
+        self._keep_summary(artifact)
         seq, shown = snapshot.head.event_seq, artifact.document.items
         roots = tuple(name for name in shown if name in snapshot.head.roots)
         buttons: tuple[Button, ...] = ()
@@ -190,6 +194,16 @@ class Composer:
             _as_played(action.play, artifact) if action.play else None,
             frozenset(name for block in artifact.document.blocks for name in block.told),
         )
+
+    def _keep_summary(self, artifact: Artifact) -> None:
+        """For the board to play. The message goes out even if this cannot be done."""
+        home = self.journal.home
+        if audio := next((f for f in artifact.files if f.media_type.startswith("audio/")), None):
+            try:
+                home.folder(home.cache)
+                replace_file(summary_path(home), audio.data)
+            except OSError as error:
+                self.journal.warn(f"The board cannot play this summary: {error}")
 
     def _knock(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:
         """What rang, or else the brief's headline, with the way to the whole brief."""
@@ -218,6 +232,10 @@ class Composer:
             )
             for item in items[: self.outlet.channel.limits.menu]
         )
+
+
+def summary_path(home: Home) -> Path:
+    return home.cache / "summary.audio"
 
 
 def _label(text: str) -> str:

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fold.gateway.assembly import Gateway
 from fold.gateway.server.vitals import Vitals
 from fold.gateway.server.web.api import api_route, widget_route
+from fold.gateway.server.web.board import board_route
 from fold.gateway.server.web.hooks import hooks_route
 from fold.gateway.server.web.mcp import mcp_route
 from fold.gateway.server.web.monitoring import health_route, metrics_route
@@ -27,6 +28,7 @@ ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (
     metrics_route,
     hooks_route,
     page_route,
+    board_route,
     podcast_route,
     api_route,
     widget_route,
