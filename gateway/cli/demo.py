@@ -1,6 +1,7 @@
 """`demo`: the whole loop in a scratch home, by the same code that serves a real one."""
 
 import json
+import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
@@ -22,6 +23,7 @@ from fold.gateway.rendering import Order
 from fold.gateway.store.api import FoldStore
 from fold.kernel.document import Span, inert
 from fold.kernel.errors import FoldError, Json
+from fold.renderers.words import Words
 
 _CHANNEL = "phone"
 _LOOK_EVERY = 5.0  # seconds; ntfy allows one request in that time
@@ -36,7 +38,22 @@ def run_demo(_: Home, args: Namespace) -> int:
         home = Home(folder)
         with Gateway(home, lambda: home.moment(None), warn, config) as gateway:
             _Demo(gateway, args.wait, speak=args.speak).play()
+    _offer_board(gateway.words)
     return 0
+
+
+def _offer_board(words: Words) -> None:
+    print(words("demo.board"))
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        return
+    try:
+        wanted = input(words("demo.board_now")).strip().lower() in ("", "y", "yes", "是", "好")
+    except EOFError:
+        return
+    if wanted:
+        from fold.gateway.cli.board import show_sample
+
+        show_sample(words.lang)
 
 
 class _Demo:

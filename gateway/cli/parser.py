@@ -256,6 +256,15 @@ COMMANDS = {
     "mcp": Command(
         "mcp", "Serve an agent's tools over MCP, on standard input and output.", (_ACTOR,)
     ),
+    "board": Command(
+        "board",
+        "Open Pinboard, and print a one-use link for another device.",
+        (
+            _arg("--no-open", "only print the link", action="store_true"),
+            _arg("--sample", "show a made-up day, in a scratch home", action="store_true"),
+            _arg("--sign-out", "sign out every device instead", action="store_true"),
+        ),
+    ),
     "token": Command(
         "tokens",
         "Make, list or revoke the tokens that agents and widgets use over HTTP.",
