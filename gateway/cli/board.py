@@ -1,6 +1,7 @@
 """`board`: a one-use link to Pinboard. With no gateway running, it serves the board itself."""
 
 import json
+import os
 import socket
 import sys
 import threading
@@ -112,7 +113,8 @@ def _invite(home: Home, address: str, public_url: str | None, *, browse: bool) -
 def _browse(link: str) -> None:
     with suppress(webbrowser.Error):
         # A text browser would take over the terminal, and could not show the board.
-        if type(browser := webbrowser.get()) is not webbrowser.GenericBrowser:
+        browser = webbrowser.get()
+        if os.environ.get("BROWSER") or type(browser) is not webbrowser.GenericBrowser:
             browser.open(link)
 
 

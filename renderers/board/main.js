@@ -207,6 +207,7 @@ function navigated(event) {
   if (place().key) return location.reload();
   if (!app.present) return;
   const { pin, in: layer } = place();
+  app.unplayable = false;
   app.cameFrom = event && new URL(event.oldURL).hash;
   $("text").value = (live && kept.get(draftKey())) || "";
   if (inPast()) travel();
@@ -252,7 +253,11 @@ function listen() {
   const source = new URL(`summary?${new URLSearchParams({ at: app.present.summary })}`, location);
   if (player.src !== source.href || player.error) player.src = source;
   app.unplayable = false;
-  player.play().catch((error) => (app.unplayable = error.name !== "AbortError")).then(drawNotice);
+  player.play().then(drawNotice, (error) => {
+    app.unplayable = error.name !== "AbortError";
+    player.pause();
+    drawNotice();
+  });
 }
 
 function wire() {

@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import re
 import signal
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -90,6 +92,16 @@ def test_a_note_is_saved_once_with_the_version_that_was_shown(person, web):
     assert [note(web, choice=0).status_code for _ in range(2)] == [200, 200]
     via = {"channel": "board", "how": "page"}
     assert person.feedback("item", "text", "via", "stale") == [("quote", "Approve", via, True)]
+
+
+def test_a_choice_clears_the_alert_and_a_look_rings_nothing(person, web):
+    person.deliver()
+    sign_in(web).post("/board/look", json={"id": "l1", "items": ["quote"]}).raise_for_status()
+    assert person.deliver() == []
+    note(web, choice=0)
+    assert [entry.action for entry in person.deliver()] == ["clear"]
+    person.commit(acknowledges=["ann-1"])
+    assert not any(entry.failed for entry in person.deliver()) and person.warnings == []
 
 
 def test_a_note_on_a_pin_that_was_merged_goes_to_its_successor(person, web):
@@ -181,3 +193,25 @@ def test_with_no_gateway_it_serves_the_board_itself(person, tmp_path, flags, lea
         assert process.wait(20) == 0
     assert state["seq"] >= least and state["layers"][0]["pins"], json.dumps(state)
     assert person.home.log.read_bytes() == before
+
+
+def test_the_demo_offers_the_sample_day_and_asks_only_on_a_terminal(person, tmp_path):
+    opened, browser = tmp_path / "opened", tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n')
+    browser.chmod(0o700)
+    person.env |= {"TMPDIR": str(tmp_path), "BROWSER": str(browser)}
+    assert person.run("demo", "--lang", "en").stdout.endswith("fold board --sample\n")
+
+    ours, theirs = pty.openpty()
+    env = os.environ | person.env
+    with subprocess.Popen([FOLD, "demo"], stdin=theirs, stdout=theirs, env=env) as demo:
+        os.close(theirs)
+        try:
+            os.write(ours, b"\n")
+            printed = b""
+            while b"Ctrl-C" not in printed:
+                printed += os.read(ours, 4096)
+            assert state_behind(opened.read_text())["seq"] >= 122
+        finally:
+            demo.terminate()
+            os.close(ours)
