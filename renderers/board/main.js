@@ -132,7 +132,9 @@ function arrived(state) {
   );
   if (news.length) fill($("spoken"), dotted(say("needs-you"), ...news.map(label)));
   draw();
-  loadTrail();
+  // The ledger moves without the log, so a wait that merely ran out looks again too.
+  const [was, is] = [before, state].map(({ items }) => JSON.stringify(items.get(place().pin)));
+  if (was !== is || before.seq === state.seq) loadTrail();
 }
 
 async function loadTrail() {
