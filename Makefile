@@ -6,7 +6,7 @@ COMPILE := $(BIN)/python -m compileall -q fold kernel renderers channels gateway
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export UV_NATIVE_TLS := 1
 
-.PHONY: demo test test-full lint tools install-check bench docs pins
+.PHONY: demo test test-full survive lint tools install-check bench docs pins
 
 demo: .venv/product
 	sh scripts/browser.sh
@@ -23,6 +23,10 @@ test-full: lint tools
 	sh scripts/voice-whisper.sh
 	$(BIN)/pytest -q -m ''
 
+survive: tools
+	FOLD_KILLS=$${FOLD_KILLS:-1000} $(BIN)/pytest -q -s --timeout 0 tests/survival
+	FOLD_UPDATES=$${FOLD_UPDATES:-50000} $(BIN)/python -m benchmarks.year
+
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -34,6 +38,7 @@ tools: .venv/dev .tools/bin/ntfy
 	sh scripts/synapse.sh
 	sh scripts/alertmanager.sh
 	sh scripts/systemd.sh
+	sh scripts/axe.sh
 	$(COMPILE)
 
 install-check: .venv/product

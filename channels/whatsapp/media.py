@@ -63,7 +63,7 @@ def upload(client: httpx2.Client, sender: str, file: File) -> Uploaded | Failed:
 
 def download(client: httpx2.Client, media_id: str, name: str, media_type: str) -> File | Failed:
     """`name` gets a suffix if it has none. A failure that waiting cannot mend has no retry."""
-    response = attempt(client, "GET", f"/{quote(media_id, safe='')}")
+    response = attempt(client, "GET", f"/{quote(media_id, safe='', errors='replace')}")
     if isinstance(response, Failed):
         return response
     if not response.is_success:

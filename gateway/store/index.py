@@ -186,6 +186,13 @@ class Index:
         condition = "seq IN (SELECT seq FROM mentions WHERE id = ?) ORDER BY seq"
         return self._records(condition, _searchable(item_id))
 
+    def latest_changes(self, item_id: str, upto: int, limit: int) -> list[Json]:
+        """The last records up to event `upto` that changed or resized an item, newest first."""
+        seqs = "SELECT seq FROM versions WHERE id = ? AND seq <= ? ORDER BY seq DESC LIMIT ?"
+        return self._records(
+            f"seq IN ({seqs}) ORDER BY seq DESC", _searchable(item_id), upto, limit
+        )
+
     def standing(self, since: datetime) -> list[Json]:
         """The person's standing wishes that had not yet ended at `since`."""
         rows = self._db.execute("SELECT body FROM standing WHERE until > ?", (since.timestamp(),))

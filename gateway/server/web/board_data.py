@@ -1,7 +1,6 @@
 """What the board reads from the log and the ledger, and the notes that it writes."""
 
 from datetime import UTC, datetime
-from itertools import islice
 
 from fold.gateway.assembly import Gateway
 from fold.gateway.delivery.compose import summary_path
@@ -62,9 +61,8 @@ def trail(gateway: Gateway, words: Words, pin: str, at: int | None) -> Json:
     def read(index: Index) -> tuple[Item | None, int, list[Json]]:
         there = index.now if at is None else position(index, at)
         seq = there.head.event_seq
-        records = (r for r in reversed(index.about(pin)) if r["event_seq"] <= seq)
-        changing = (record for record in records if pin in _reasons(record))
-        steps = [_step(gateway, index, r, words, pin) for r in islice(changing, _LATEST)]
+        records = index.latest_changes(pin, seq, _LATEST)
+        steps = [_step(gateway, index, record, words, pin) for record in records]
         return there.item(pin), seq, steps
 
     item, seq, history = gateway.journal.read(read)
