@@ -1,5 +1,6 @@
 """`render` and `show`."""
 
+import re
 import sys
 from argparse import Namespace
 from contextlib import closing
@@ -28,7 +29,10 @@ def run_render(home: Home, args: Namespace) -> int:
         return render_overview(home, args)
     now = home.moment(args.now)
     order = Order(args.name, now, args.lang, args.budget, args.item, args.diff_from)
-    audio = _AUDIO.get(Path(args.out or "").suffix.lower())
+    suffix = Path(args.out or "").suffix.lower()
+    if suffix in (".wav", ".m4a", ".aac", ".flac"):
+        raise invalid("--out", "names an audio format that Fold does not write; use .mp3 or .ogg.")
+    audio = _AUDIO.get(suffix)
     artifact = render(home, replace(order, accepts=(audio,) if audio else ())).artifact
     if artifact.failure:  # the words are still worth having; an old file stays as it was
         print(as_text(artifact, markdown))
@@ -101,6 +105,15 @@ def _beside(out: Path, first: File, file: File) -> Path:
     return out.with_name(f"{out.stem}-{file.name}")
 
 
+def _drop_old_pages(out: Path, first: File) -> None:
+    """The later pages of an earlier, longer rendering would pass for this one's."""
+    if paged := re.fullmatch(r"(.+-)1(\.\w+)", first.name):
+        later = re.compile(rf"{re.escape(f'{out.stem}-{paged[1]}')}[0-9]+{re.escape(paged[2])}")
+        for path in out.parent.glob(f"*{paged[2]}"):
+            if later.fullmatch(path.name):
+                path.unlink()
+
+
 def _save(artifact: Artifact, out: Path) -> None:
     """Text goes to `out`. So does a first file, unless `out` is a folder, which gets them all."""
     if not artifact.files:
@@ -110,6 +123,7 @@ def _save(artifact: Artifact, out: Path) -> None:
     else:
         first, *rest = artifact.files
         written = {out: first.data} | {_beside(out, first, file): file.data for file in rest}
+        _drop_old_pages(out, first)
     for path, data in written.items():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -114,7 +114,7 @@ def test_plain_state_loads_none_of_it(person):
 
 @pytest.mark.parametrize(
     ("out", "written"),
-    [("x.mp3", ["x-cover.png", "x.mp3", "x.txt"]), ("x.txt", ["x-cover.png", "x-v.txt", "x.txt"])],
+    [("x.bin", ["x-cover.png", "x.bin", "x.txt"]), ("x.txt", ["x-cover.png", "x-v.txt", "x.txt"])],
 )
 def test_a_file_of_the_same_stem_is_saved_beside_the_first(tmp_path, monkeypatch, out, written):
     files = tuple(File(name, "", name.encode()) for name in ("v.mp3", "v.txt", "cover.png"))
@@ -123,3 +123,14 @@ def test_a_file_of_the_same_stem_is_saved_beside_the_first(tmp_path, monkeypatch
     assert main(["render", "brief", "--out", str(tmp_path / "o" / out)]) == 0
     assert sorted(path.name for path in (tmp_path / "o").iterdir()) == written
     assert (tmp_path / "o" / out).read_bytes() == b"v.mp3"
+
+
+def test_no_page_of_a_longer_picture_stays_beside_a_shorter_one(tmp_path, monkeypatch):
+    (tmp_path / "p-overview-mine.png").write_bytes(b"")
+    for pages in (3, 2):
+        files = tuple(File(f"overview-{n + 1}.png", "image/png", b"") for n in range(pages))
+        rendering = Rendering(Artifact(Document("", ()), files=files), None)
+        monkeypatch.setattr(Studio, "render", lambda *_, rendering=rendering: rendering)
+        assert main(["render", "brief", "--out", str(tmp_path / "p.png")]) == 0
+    left = sorted(path.name for path in tmp_path.glob("*.png"))
+    assert left == ["p-overview-2.png", "p-overview-mine.png", "p.png"]

@@ -83,7 +83,9 @@ def test_the_unit_is_valid_holds_no_secret_and_serves(login, owner):
     (login.folder / "runtime").mkdir()
     verify = [ANALYZE, "verify", "--user", "--man=no", "--generators=no", unit]
     done = subprocess.run(verify, capture_output=True, text=True)
-    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+    # It also loads the machine's own units, whose faults are not ours.
+    said = [line for line in (done.stdout + done.stderr).splitlines() if "fold.service" in line]
+    assert (done.returncode, said) == (0, [])
     # Its dump shows each value as systemd itself has parsed it.
     debug = os.environ | {"SYSTEMD_LOG_LEVEL": "debug"}
     dump = subprocess.run(verify, capture_output=True, text=True, env=debug).stdout
