@@ -37,6 +37,16 @@ _EXPIRES = _arg(
 )
 _REASON = _arg("--reason", "why, for the history", "TEXT")
 _TOPIC = _arg("--topic", 'what "useful or not" is counted under', "TEXT")
+_APPROVAL = (
+    _arg(
+        "--approve",
+        "let a tap on this channel answer a permission request; may repeat",
+        "CHANNEL",
+        action="append",
+        default=[],
+    ),
+    _arg("--wait", "for that tap; default: 120", "SECONDS", type=float, default=120),
+)
 
 COMMANDS = {
     "place": Command(
@@ -286,6 +296,26 @@ COMMANDS = {
             ),
             _arg("--budget", "each layer's budget, for life; default: 64", "N", type=int),
             _LANG,
+        ),
+    ),
+    "connect": Command(
+        "connect",
+        "Give Claude Code or Codex the skill, the MCP server and the hooks.",
+        (
+            _arg("agent", "which one", choices=("claude", "codex")),
+            *_APPROVAL,
+            _arg("--wake", "let a reply restart an idle Claude Code", action="store_true"),
+            _arg("--dry-run", "only show what would change", action="store_true"),
+            _arg("--undo", "remove all that it added", action="store_true"),
+        ),
+    ),
+    "hook": Command(
+        "hook",
+        "Handle a coding agent's event from standard input. `connect` installs this.",
+        (
+            _arg("agent", "claude or codex", "AGENT"),
+            *_APPROVAL,
+            _arg("--listen", "wait for a reply, then exit with 2", action="store_true"),
         ),
     ),
     "doctor": Command(

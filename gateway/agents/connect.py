@@ -1,0 +1,166 @@
+"""Planning the edits that join a coding agent to a home, or part them. Nothing here writes."""
+
+import json
+import math
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeGuard
+
+from fold.gateway.agents.connect_files import Edit, edit_json, edit_toml, read, table, unusable
+from fold.gateway.agents.hooks import LISTEN_SECONDS, QUESTION_TOOL
+from fold.gateway.agents.hooks_permission import Approval
+from fold.gateway.home import Home
+from fold.kernel.errors import Json
+
+_SKILL = Path(__file__).with_name("skill") / "fold"
+_MANIFEST = ".installed.json"  # what was copied, so that the person's own edits are known
+_BOTH = (
+    "SessionStart",
+    "UserPromptSubmit",
+    "PostToolUse",
+    "PermissionRequest",
+    "Stop",
+    "SessionEnd",
+)
+_CLAUDE_ONLY = ("PreToolUse", "PostToolUseFailure", "Notification", "StopFailure")
+_EVENTS = {"claude": (*_BOTH, *_CLAUDE_ONLY), "codex": _BOTH}
+_MATCHERS = {"PreToolUse": QUESTION_TOOL, "Notification": "permission_prompt|elicitation_dialog"}
+_PROGRAM = r"""(^|[\s/\\'"])(fold(-gateway)?(\.exe)?|fold\.gateway\.cli)['"]? """
+_TIMEOUT = 10  # seconds
+_END_TIMEOUT = 3  # the most that Codex allows a SessionEnd hook
+_TOOL_TIMEOUT = 3600  # Codex would give up on `fold_ask` after a minute
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    agent: str
+    home: Home
+    approval: Approval
+    wake: bool = False
+    undo: bool = False
+
+    def edits(self) -> list[Edit]:
+        """Raises for a file that cannot be edited safely, so that none is."""
+        if self.agent == "claude":
+            chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+            folder = Path(chosen or "~/.claude").expanduser()
+            return [
+                *self._skill(folder / "skills" / "fold"),
+                edit_json((folder if chosen else Path.home()) / ".claude.json", self._servers),
+                edit_json(folder / "settings.json", self._hooks),
+            ]
+        folder = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
+        return [
+            *self._skill(Path.home() / ".agents" / "skills" / "fold"),
+            edit_toml(folder / "config.toml", self._servers),
+            edit_json(folder / "hooks.json", self._hooks),
+        ]
+
+    def _command(self, *arguments: str) -> list[str]:
+        """By its full path: an agent's PATH may lack it, or find the POSIX `fold` first."""
+        script = Path(sys.argv[0]).absolute()
+        installed = script.stem in ("fold", "fold-gateway") and script.is_file()
+        start = [str(script)] if installed else [sys.executable, "-P", "-m", "fold.gateway.cli"]
+        return [*start, *arguments, "--home", str(self.home.path)]
+
+    def _servers(self, settings: Json) -> list[str]:
+        key = "mcpServers" if self.agent == "claude" else "mcp_servers"
+        servers = table(settings, key)
+        old = dict(table(servers, "fold"))
+        words = " ".join(map(str, [old.get("command"), *old.get("args", [])]))
+        if old and not re.search(_PROGRAM + r"(.* )?mcp\b", words):
+            if self.undo:
+                return []
+            raise ValueError(f"has another server as {key}.fold; rename or remove that one")
+        command, *args = self._command("mcp", "--actor", self.agent)
+        extra = {"type": "stdio"} if self.agent == "claude" else {"tool_timeout_sec": _TOOL_TIMEOUT}
+        servers["fold"] = {**extra, **old, "command": command, "args": args}
+        if self.undo:
+            del servers["fold"]
+            if old and not servers:
+                del settings[key]
+            return [f"- {key}.fold"] if old else []
+        if servers["fold"] == old:
+            return []
+        return [f"{'~' if old else '+'} {key}.fold: {shlex.join([command, *args])}"]
+
+    def _hooks(self, settings: Json) -> list[str]:
+        events, said = table(settings, "hooks"), list[str]()
+        for event in _EVENTS[self.agent]:
+            groups = events.get(event, [])
+            if not isinstance(groups, list):
+                raise ValueError(f"has a hooks.{event} that is not an array; correct it")
+            old = [hook for group in groups for hook in _handlers(group) if _is_ours(hook)]
+            new = [] if self.undo else self._wanted(event)
+            if old == new:
+                continue
+            said += (f"- hooks.{event}: {hook['command']}" for hook in old)
+            said += (f"+ hooks.{event}: {hook['command']}" for hook in new)
+            matcher = {"matcher": _MATCHERS[event]} if event in _MATCHERS else {}
+            events[event] = [*_others(groups), *([{**matcher, "hooks": new}] if new else [])]
+            if not events[event]:
+                del events[event]
+        if not events:
+            del settings["hooks"]
+        return said
+
+    def _wanted(self, event: str) -> list[Json]:
+        def handler(timeout: int, *flags: str) -> Json:
+            command = self._command("hook", self.agent, *flags)
+            return {"type": "command", "command": shlex.join(command), "timeout": timeout}
+
+        channels, wait = self.approval.channels, math.ceil(self.approval.wait)
+        if event == "PermissionRequest" and channels:
+            flags = [f"--approve={name}" for name in channels]
+            return [handler(wait + _TIMEOUT, *flags, f"--wait={wait}")]
+        found = [handler(_END_TIMEOUT if event == "SessionEnd" else _TIMEOUT)]
+        if event == "Stop" and self.wake:
+            found.append(handler(LISTEN_SECONDS + _TIMEOUT, "--listen") | {"asyncRewake": True})
+        return found
+
+    def _skill(self, folder: Path) -> Iterator[Edit]:
+        paths = [] if self.undo else sorted(p for p in _SKILL.rglob("*") if p.is_file())
+        wanted = {path.relative_to(_SKILL).as_posix(): path.read_bytes() for path in paths}
+        manifest = read(folder / _MANIFEST)
+        try:
+            copied = dict(json.loads(manifest)["files"]) if manifest else {}
+        except (ValueError, KeyError, TypeError):
+            raise unusable(folder / _MANIFEST, "is damaged; remove its folder") from None
+        for name in sorted({*wanted, *copied}):
+            before, after = read(folder / name), wanted.get(name)
+            if before in (None, after) or _digest(before) == copied.get(name):
+                yield Edit(folder / name, before, after, within=folder)
+            else:
+                yield Edit(folder / name, before, before, ("kept, since it has your own edits",))
+        files = {name: _digest(data) for name, data in wanted.items()}
+        after = json.dumps({"format": 1, "files": files}).encode() if files else None
+        yield Edit(folder / _MANIFEST, manifest, after, within=folder)
+
+
+def _digest(data: bytes | None) -> str:
+    return sha256(data or b"").hexdigest()
+
+
+def _handlers(group: object) -> list[object]:
+    hooks = group.get("hooks") if isinstance(group, dict) else None
+    return hooks if isinstance(hooks, list) else []
+
+
+def _is_ours(hook: object) -> TypeGuard[Json]:
+    command = hook.get("command") if isinstance(hook, dict) else None
+    return bool(re.search(_PROGRAM + r"hook (claude|codex)\b", str(command)))
+
+
+def _others(groups: list[Json]) -> Iterator[Json]:
+    for group in groups:
+        theirs = [hook for hook in _handlers(group) if not _is_ours(hook)]
+        if theirs == _handlers(group):
+            yield group
+        elif theirs:
+            yield group | {"hooks": theirs}

@@ -1,0 +1,189 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.homes import ROOT
+from tests.support.hooks import FIELDS, event, hook, items, replies
+from tests.support.ntfy import text
+from tests.support.processes import tool, wait_for
+
+
+def shown(person):
+    return [(i["title"], i["kind"], i["summary"]) for i in items(person)]
+
+
+def texts(output):
+    return [reply["text"] for reply in replies(output)]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_session_is_one_item_named_after_its_project(person, tmp_path, agent):
+    (tmp_path / "shop" / ".git").mkdir(parents=True)
+    hook(person, "SessionStart", agent=agent, cwd=tmp_path / "shop" / "src")
+    hook(person, "UserPromptSubmit", agent=agent)
+    assert shown(person) == [("shop", "in-progress", "Working.")]
+    before = person.home.log.read_bytes()
+    assert hook(person, "PostToolUse", agent=agent) == {}
+    assert person.home.log.read_bytes() == before
+    hook(person, "Stop", agent=agent, last_assistant_message="## Fixed it.\n\nAll green.")
+    assert shown(person) == [("shop", "done", "Fixed it.")]
+    hook(person, "SessionEnd", agent=agent)
+    assert shown(person) == []
+
+
+def test_only_a_question_or_a_permission_request_rings(person, phone):
+    hook(person, "Stop", last_assistant_message="Done. Shall I push?")
+    assert shown(person) == [("shop", "needs-you", "Shall I push?")]
+    hook(person, "Stop", last_assistant_message=None)
+    hook(person, "Notification")
+    person.deliver()
+    assert (phone.rings(), items(person)[0]["kind"]) == ([], "done")
+
+    assert hook(person, "PermissionRequest") == {}
+    hook(person, "Notification", notification_type="permission_prompt")
+    hook(person, "PostToolUse", agent_id="other")
+    person.deliver()
+    assert "Allow Bash? npm test" in text(phone.rings()[0])
+    hook(person, "PostToolUse")
+    person.deliver()
+    assert phone.alerts() == []
+
+    asked = {"questions": [{"question": "Which database?"}]}
+    hook(person, "PreToolUse", tool_name="AskUserQuestion", tool_input=asked)
+    person.deliver()
+    assert "Which database?" in text(phone.rings()[1])
+
+
+def test_the_same_request_again_rings_again(person, phone):
+    def ring_and_clear():
+        for name in ("PermissionRequest", "PostToolUse"):
+            hook(person, name)
+            person.deliver()
+        return len(phone.rings()) == 2
+
+    wait_for(ring_and_clear, 20)
+
+
+def test_a_reply_reaches_its_own_agent_once(person):
+    for session in ("s1", "s2"):
+        hook(person, "UserPromptSubmit", session=session)
+    person.store.annotate("1", 'use "main"\nplease')
+    person.store.append("for nobody")
+    assert hook(person, "PostToolUse", session="s2") == {}
+    assert hook(person, "PostToolUse", agent_id="sub") == {}
+    with ThreadPoolExecutor() as pool:
+        outputs = pool.map(lambda _: texts(hook(person, "PostToolUse")), range(4))
+    assert sorted(outputs) == [[], [], [], ['use "main"\nplease']]
+    assert person.feedback("text") == [("for nobody",)]
+
+
+def test_a_reply_keeps_the_agent_from_stopping_once(person):
+    hook(person, "UserPromptSubmit")
+    person.store.annotate("1", "also the docs")
+    output = hook(person, "Stop")
+    assert (output["decision"], texts(output)) == ("block", ["also the docs"])
+    assert hook(person, "Stop", stop_hook_active=True) == {}
+
+
+def test_a_reply_to_an_item_placed_over_mcp_goes_to_the_session_that_placed_it(person):
+    placed = {"declarations": [{"id": "plan"}]}
+    person.store.place(placed["declarations"], "claude")
+    hook(person, "PostToolUse", session="s2", tool_name="mcp__fold__fold_place", tool_input=placed)
+    person.store.annotate("plan", "go")
+    assert hook(person, "PostToolUse") == {}
+    assert texts(hook(person, "PostToolUse", session="s2")) == ["go"]
+
+
+def test_long_replies_come_over_several_steps(person):
+    hook(person, "UserPromptSubmit")
+    person.store.annotate("1", "😀" * 16_000)
+    person.store.annotate("1", "b" * 5000)
+    [first], [second] = (replies(hook(person, "PostToolUse")) for _ in range(2))
+    assert "fold history" in first["cut"] and second["text"] == "b" * 5000
+
+
+def test_a_listener_wakes_an_idle_agent_and_ends_with_the_session(person):
+    def listen():
+        return pool.submit(
+            person.run, "hook", "claude", "--listen", stdin=json.dumps(event("Stop"))
+        )
+
+    hook(person, "Stop")
+    with ThreadPoolExecutor() as pool:
+        waiting = listen()
+        person.store.annotate("1", "carry on")
+        done = waiting.result(30)
+        assert (done.returncode, texts({"reason": done.stderr})) == (2, ["carry on"])
+        [mark] = (person.home.run / "hooks").iterdir()
+        mark.unlink()
+        waiting = listen()
+        wait_for(mark.exists)
+        hook(person, "SessionEnd")
+        assert waiting.result(30).returncode == 0
+
+
+def test_known_secrets_are_masked_and_the_language_is_the_persons(person):
+    person.configure("", lang="zh")
+    person.env["API_TOKEN"] = "hunter2hunter2"
+    hook(
+        person, "PermissionRequest", tool_input={"command": "x hunter2hunter2 ftp://a:pw@h \ud800"}
+    )
+    assert items(person)[0]["summary"].startswith("允许 Bash？x *** ftp://***@h")
+    assert "hunter2" not in person.home.log.read_text()
+
+
+@pytest.mark.parametrize(
+    "given", ["", "[", "[]", "{}", b"\xff\xfe\xfd", "[" * 100_000], ids=range(6)
+)
+def test_bad_input_is_told_and_never_blocks(person, given):
+    done = person.run("hook", "claude", stdin=given)
+    assert (done.returncode, list(json.loads(done.stdout))) == (0, ["systemMessage"])
+
+
+def test_an_unusable_home_is_told_and_never_blocks(person):
+    person.path.write_text("a file")
+    done = person.run("hook", "codex", stdin=json.dumps(event("Stop")))
+    assert done.returncode == 0 and str(person.path) in json.loads(done.stdout)["systemMessage"]
+
+
+def test_a_hook_imports_nothing_heavy(person):
+    code = (
+        "import sys; from fold.gateway.cli.main import main; main(['hook', 'claude']);"
+        "print({'pydantic', 'httpx2', 'logging', 'mcp', 'wcwidth'} & set(sys.modules))"
+    )
+    given = json.dumps(event("UserPromptSubmit")).encode()
+    assert subprocess.check_output([sys.executable, "-c", code], input=given) == b"set()\n"
+
+
+def test_events_outputs_and_settings_fit_claude_codes_published_types(person, tmp_path):
+    modules = ROOT / ".tools" / "hook-types" / "node_modules"
+    assert modules.exists(), "run `make tools`"
+    person.env |= dict.fromkeys(("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"), str(tmp_path))
+    person.run("connect", "claude", "--wake")
+    values = [("Settings", json.loads((tmp_path / "settings.json").read_text()))]
+    for name in FIELDS:
+        person.store.annotate("1", "hello")
+        values += [("HookInput", event(name)), ("SyncHookJSONOutput", hook(person, name))]
+    for decision in ({"behavior": "allow"}, {"behavior": "deny", "message": "No."}):
+        specific = {"hookEventName": "PermissionRequest", "decision": decision}
+        values.append(("SyncHookJSONOutput", {"hookSpecificOutput": specific}))
+    types = json.dumps(str(modules / "@anthropic-ai" / "claude-agent-sdk" / "sdk"))
+    lines = [f"const v{n}: sdk.{kind} = {json.dumps(v)};" for n, (kind, v) in enumerate(values)]
+    wrong = ["// @ts-expect-error", 'const bad: sdk.SyncHookJSONOutput = {"decison": "block"};']
+    source = tmp_path / "check.ts"
+    source.write_text("\n".join([f"import type * as sdk from {types};", *lines, *wrong]))
+    compiler = [tool("node"), modules / "typescript" / "bin" / "tsc", "--noEmit", "--strict"]
+    flags = [
+        "--skipLibCheck",
+        "--lib",
+        "es2020",
+        "--target",
+        "es2020",
+        "--moduleResolution",
+        "node",
+    ]
+    done = subprocess.run([*compiler, *flags, source], capture_output=True, text=True, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "")

@@ -1,0 +1,61 @@
+"""A coding agent's side of the hooks: the events that it sends, and what it takes back."""
+
+import json
+
+import jsonschema
+
+_TEXT = {"type": "string"}
+_CALL = {"tool_name": "Bash", "tool_input": {"command": "npm test"}}
+FIELDS = {
+    "SessionStart": {"source": "startup"},
+    "UserPromptSubmit": {"prompt": "Fix the build."},
+    "PreToolUse": {**_CALL, "tool_use_id": "t1"},
+    "PostToolUse": {**_CALL, "tool_response": "ok", "tool_use_id": "t1"},
+    "PostToolUseFailure": {**_CALL, "error": "exit 1", "tool_use_id": "t1"},
+    "PermissionRequest": _CALL,
+    "Notification": {"message": "Claude is waiting", "notification_type": "idle_prompt"},
+    "Stop": {"stop_hook_active": False},
+    "StopFailure": {"error": "rate_limit"},
+    "SessionEnd": {"reason": "other"},
+}
+
+
+def event(name, session="s1", cwd="/srv/shop", **more):
+    common = {"session_id": session, "transcript_path": "t.jsonl", "cwd": str(cwd)}
+    return {**common, "hook_event_name": name, **FIELDS[name], **more}
+
+
+def _only(*required, **fields):
+    closed = {"type": "object", "additionalProperties": False}
+    return closed | {"properties": fields, "required": list(required)}
+
+
+def codex_output(name):
+    """Our statement of Codex's generated output schemas, narrowed to the keys that Fold sends."""
+    own = {"additionalContext": _TEXT}
+    if name == "PermissionRequest":
+        own = {"decision": _only("behavior", behavior={"enum": ["allow", "deny"]}, message=_TEXT)}
+    if name == "Stop":
+        schema = _only(systemMessage=_TEXT, decision={"const": "block"}, reason=_TEXT)
+        return schema | {"dependentRequired": {"decision": ["reason"]}}
+    specific = _only("hookEventName", hookEventName={"const": name}, **own)
+    return _only(systemMessage=_TEXT, hookSpecificOutput=specific)
+
+
+def hook(person, name, *flags, agent="claude", **more):
+    """Runs the command as the agent would, and returns its checked output."""
+    done = person.run("hook", agent, *flags, stdin=json.dumps(event(name, **more)))
+    assert (done.returncode, done.stderr) == (0, "")
+    output = json.loads(done.stdout or "{}")
+    jsonschema.validate(output, codex_output(name))
+    return output
+
+
+def replies(output):
+    text = output.get("reason") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
+    assert len(text.encode("utf-16-le")) // 2 <= 10_000
+    return [json.loads(line) for line in text.split("\n") if line.startswith("{")]
+
+
+def items(person):
+    return person.store.state()["root"]["items"]
