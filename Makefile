@@ -19,6 +19,7 @@ test: lint tools
 test-full: lint tools
 	sh scripts/homeassistant.sh
 	sh scripts/vercel-ai.sh
+	sh scripts/hook-types.sh
 	sh scripts/voice-models.sh
 	sh scripts/voice-whisper.sh
 	$(BIN)/pytest -q -m ''

@@ -158,9 +158,10 @@ def test_a_hook_imports_nothing_heavy(person):
     assert subprocess.check_output([sys.executable, "-c", code], input=given) == b"set()\n"
 
 
+@pytest.mark.full
 def test_events_outputs_and_settings_fit_claude_codes_published_types(person, tmp_path):
     modules = ROOT / ".tools" / "hook-types" / "node_modules"
-    assert modules.exists(), "run `make tools`"
+    assert modules.exists(), "run `make test-full`"
     person.env |= dict.fromkeys(("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"), str(tmp_path))
     person.run("connect", "claude", "--wake")
     values = [("Settings", json.loads((tmp_path / "settings.json").read_text()))]
