@@ -60,6 +60,8 @@ def _strict(raw: Json, before: Item | None, now: datetime, shorten: Shorten) -> 
     raw = {"kind": "needs-you", **raw} if raw.get("choices") else raw
     if before:
         strict = {"weight": before.weight, "kind": before.kind, **_bygones(before, now), **raw}
+        if before.kind == "done" != strict["kind"]:
+            strict.setdefault("expires", None)  # it was set to clear away a finished item
         strict["relation"] = f"supersedes:{before.id}" if relation == "new" else relation
     else:
         title = shorten(raw["id"], checks.MAX_TITLE)
