@@ -16,7 +16,7 @@ ACTOR = "fold"
 
 def sweep(journal: Journal, snapshot: Snapshot, now: datetime) -> bool:
     """Whether the log has moved past `snapshot`, by this sweep or by one that came first."""
-    if not any(item.active and item.expired(now) for item in snapshot.items.values()):
+    if not _due(snapshot, now):
         return False
 
     def batch(index: Index) -> Request | None:
@@ -33,3 +33,9 @@ def sweep(journal: Journal, snapshot: Snapshot, now: datetime) -> bool:
     if result and not result["accepted"]:
         raise FoldError(**result["error"])
     return True
+
+
+def _due(snapshot: Snapshot, now: datetime) -> bool:
+    """The first test is the cheap one. The second leaves out a parent that waits."""
+    passed = any(item.active and item.expired(now) for item in snapshot.items.values())
+    return passed and bool(expiry_declarations(snapshot, now))

@@ -1,6 +1,6 @@
 """What has run out, as the ordinary declarations that take it off show."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 
 from fold.kernel.errors import Json
@@ -10,8 +10,17 @@ from fold.kernel.snapshot import Snapshot
 
 
 def expiry_declarations(snapshot: Snapshot, now: datetime) -> list[Json]:
-    """Empty if nothing has expired by `now`."""
-    return list(_ending(snapshot, None, lambda item: item.expired(now), reason("expired")))
+    """Empty if nothing is to leave at `now`."""
+
+    def ends(item: Item) -> bool:
+        return item.expired(now) and not awaited(snapshot.walk(item), now)
+
+    return list(_ending(snapshot, None, ends, reason("expired")))
+
+
+def awaited(items: Iterable[Item], now: datetime) -> bool:
+    """Whether one of them still needs the person. Its ancestors' expiry waits for it."""
+    return any(item.needs_you and not item.expired(now) for item in items)
 
 
 def signal_declarations(snapshot: Snapshot, event: str) -> list[Json]:

@@ -7,9 +7,10 @@ from datetime import datetime
 from fold.kernel import checks
 from fold.kernel.declarations import FIELDS, Declaration, item_id, parse_declaration
 from fold.kernel.errors import Json, invalid
+from fold.kernel.expiry import awaited
 from fold.kernel.model import WEIGHTS, Item, heavier
 from fold.kernel.reasons import reason, recognise
-from fold.kernel.state import State
+from fold.kernel.state import State, family
 from fold.kernel.times import Localize, parse_span
 
 Shorten = Callable[[str, int], str]
@@ -89,6 +90,11 @@ def _bygones(item: Item, now: datetime) -> Json:
     )
 
 
+def _leaving(state: State, parent: Item, now: datetime) -> bool:
+    """One that only waits for a descendant keeps its expiry, to leave when that is dealt with."""
+    return parent.expired(now) and not awaited(family(state, parent), now)
+
+
 def _fit_text(strict: Json, raw: Json, before: Item | None, shorten: Shorten) -> None:
     had = list(before.sources) if before else []
     kept = {s["ref"]: s for s in had if s["channel"] == WHOLE_TEXT and s["ref"] in _LIMITS}
@@ -120,7 +126,7 @@ def _with_parents(state: State, found: list[Declaration], now: datetime) -> list
         if parent_id not in places:
             if parent is None or parent.merged_into:
                 continue  # for the kernel to refuse
-            if parent.active and parent.summary and not parent.expired(now):
+            if parent.active and parent.summary and not _leaving(state, parent, now):
                 continue
             values = {"weight": parent.weight, "kind": parent.kind, **_bygones(parent, now)}
             places[parent_id] = len(declared)

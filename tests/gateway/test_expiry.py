@@ -97,3 +97,12 @@ def test_a_squeeze_and_an_observation_ring_nothing_and_are_no_news(person, phone
     assert shown(person)["a"]["share"] == 1 and person.deliver() == []
     brief = person.run("render", "brief", "--diff-from", 1, "--now", person.now).stdout
     assert "1 new" in brief and "changed" not in brief
+
+
+def test_a_parent_that_waits_costs_a_pass_nothing(person, journal):
+    person.commit(new("trip", summary="s", expires="in:1m", children=[ask("gate")]))
+    later, stamp = person.now + timedelta(hours=1), journal.stamp()
+    assert not sweep(journal, journal.snapshot(), later)
+    assert next_expiry(journal.snapshot(), later) is None and journal.stamp() == stamp
+    person.store.done("gate", now=later)
+    assert sweep(journal, journal.snapshot(), later) and shown(person) == {}
