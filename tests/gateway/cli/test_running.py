@@ -122,3 +122,18 @@ def test_on_a_terminal_the_command_writes_to_one(person):
     assert os.read(ours, 100) == b"tty\r\n" and only(person)["sources"][0]["quote"] == "tty"
     os.close(ours)
     os.close(theirs)
+
+
+@pytest.mark.parametrize("flags", [[], ["--title", "Use sk-live-9f8e7d6c"]])
+def test_a_secret_is_no_part_of_the_name(person, flags):
+    for token in ("sk-live-0a1b2c3d", "sk-live-9f8e7d6c")[bool(flags) :]:
+        person.env["API_TOKEN"] = token
+        person.run("run", *flags, "--", "false", "push", token)
+    assert only(person)["title"] == ("Use ***" if flags else "false push")
+    assert "sk-live" not in person.home.log.read_text()
+
+
+def test_short_secrets_are_masked_and_short_settings_are_not(person):
+    person.env |= {"PGPASSWORD": "hunter2", "PIN_KEY": "42", "KEYTIMEOUT": "1", "NO_TOKEN": ""}
+    person.run("run", "--", "sh", "-c", "echo -p$PGPASSWORD 42 1420 1; exit 1")
+    assert only(person)["sources"][0]["quote"] == "-p*** *** 1420 1"
