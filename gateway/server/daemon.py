@@ -13,6 +13,7 @@ from fold.gateway import plugins
 from fold.gateway.assembly import Gateway
 from fold.gateway.config.load import check_config
 from fold.gateway.config.source import read_source
+from fold.gateway.delivery.lookout import Lookout
 from fold.gateway.home import Home
 from fold.gateway.overview.warm import lend_camera
 from fold.gateway.server.logs import Lines, log, logger
@@ -38,6 +39,7 @@ class Daemon:
         self._runners: dict[str, Runner] = {}
         self._retired: list[Runner] = []  # those whose gateway is not yet closed
         self._watch: LogWatch | None = None
+        self._fault: str | None = None
         self._camera = ExitStack()
         self._listener = Listener(self.wake, self.vitals)
         self._config = ConfigWatch(home)  # before the reading, so that no save falls in between
@@ -57,7 +59,10 @@ class Daemon:
             status.keep()
             self._announce("serving", f"Serving {self._home.path} on")
             threading.Thread(target=self._prune, name="prune", daemon=True).start()
+            lookout = Lookout(self.gateway.journal)
             while not self._stopping.is_set():
+                if not self._runners:
+                    self._expire(lookout)
                 if watch.grew():
                     self.wake()
                 if self._config.saved():
@@ -75,6 +80,16 @@ class Daemon:
         self._stopping.set()
         if self._watch:
             self._watch.interrupt()
+
+    def _expire(self, lookout: Lookout) -> None:
+        """With no channel there is no pass to withdraw what has expired."""
+        try:
+            lookout.see(self._home.moment(None))
+            self._fault = None
+        except FoldError as error:
+            if error.code != self._fault:
+                logger.warning(f"Cannot withdraw what has expired. {error.message}")
+            self._fault = error.code
 
     def _assemble(self, source: Json) -> Gateway:
         self._lines.hide(secret_values(source))

@@ -101,3 +101,12 @@ def test_a_channel_that_hangs_delays_no_other(person, phone):
             wait_for(phone.rings)
             assert {entry.channel for entry in person.deliveries()} == {"phone"}
             released.append(True)
+
+
+def test_with_no_channel_it_still_withdraws_what_expires(person):
+    person.configure("")
+    person.store.place({"id": "old", "expires": "2020-01-01T00:00Z"})
+    with person.serving():
+        wait_for(lambda: not person.store.state()["root"]["items"])
+        assert person.store.place({"id": "new", "expires": "in:1s"})["accepted"]
+        wait_for(lambda: not person.store.state()["root"]["items"])
