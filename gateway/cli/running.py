@@ -8,7 +8,7 @@ import zlib
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import takewhile
 from pathlib import Path
 
@@ -20,10 +20,12 @@ from fold.gateway.config.source import locale_language, read_setting
 from fold.gateway.home import Home
 from fold.gateway.store.api import FoldStore, shorten
 from fold.kernel.checks import MAX_SUMMARY, MAX_TITLE
+from fold.kernel.declarations import parse_declaration
 from fold.kernel.errors import FoldError, Json
 from fold.renderers.words import LANGUAGES, Words
 
 _LINES, _CODE_POINTS = 20, 2000  # of the output that is kept
+_DAY = "in:1d"
 # Ctrl-C, or a reader such as `head` that had seen enough: nothing to ring about.
 _STOPS = (signal.SIGINT, getattr(signal, "SIGPIPE", None))
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])")
@@ -62,8 +64,9 @@ class _Report:
     def __init__(self, home: Home, args: Namespace, argv: list[str]) -> None:
         self._home, self._args, self._argv = home, args, argv
         self._given = declared(args)
-        self._weight = self._given.pop("weight", "normal")
-        self._expires = self._given.pop("expires", "in:1d")
+        self._weight = _checked("--weight", "weight", self._given.pop("weight", "normal"), "normal")
+        self._fail_weight = _checked("--fail-weight", "weight", args.fail_weight, "high")
+        self._expires = _checked("--expires", "expires", self._given.pop("expires", _DAY), _DAY)
         for name in ("title", "topic"):
             if self._given.get(name):
                 self._given[name] = _masked(self._given[name])
@@ -102,7 +105,7 @@ class _Report:
             key = "placing.failed" if status > 0 else "placing.killed"
             summary = words(key, status=abs(status), span=span)
             summary = words("placing.said", what=summary, line=lines[-1]) if lines else summary
-            fields |= {"kind": "needs-you", "weight": self._args.fail_weight}
+            fields |= {"kind": "needs-you", "weight": self._fail_weight}
         return fields | {"summary": shorten(" ".join(summary.split()), MAX_SUMMARY)}
 
     def _lang(self) -> str:
@@ -110,6 +113,17 @@ class _Report:
             if (lang := read_setting(self._home, "lang")) in LANGUAGES:
                 return str(lang)
         return locale_language()
+
+
+def _checked(flag: str, field: str, value: str | None, default: str) -> str | None:
+    """Judged before the start: a refusal at the end would lose the outcome."""
+    probe = {"id": "run", "relation": "withdraw", field: value}
+    try:
+        parse_declaration(probe, "run", datetime.astimezone, datetime.now().astimezone())
+    except FoldError as error:
+        _say(f"{error.message.replace(f'run.{field}', flag, 1)} Using {default}.")
+        return default
+    return value
 
 
 def last_lines(output: bytes) -> list[str]:

@@ -137,3 +137,12 @@ def test_short_secrets_are_masked_and_short_settings_are_not(person):
     person.env |= {"PGPASSWORD": "hunter2", "PIN_KEY": "42", "KEYTIMEOUT": "1", "NO_TOKEN": ""}
     person.run("run", "--", "sh", "-c", "echo -p$PGPASSWORD 42 1420 1; exit 1")
     assert only(person)["sources"][0]["quote"] == "-p*** *** 1420 1"
+
+
+@pytest.mark.parametrize("flag", ["--weight", "--fail-weight", "--expires"])
+def test_a_bad_flag_does_not_lose_the_outcome(person, flag):
+    done = person.run("run", "--id", "job", flag, "bogus", "--", "false")
+    assert done.returncode == 1 and f"{flag} must" in done.stderr
+    assert (only(person)["kind"], only(person)["weight"]) == ("needs-you", "high")
+    person.run("run", "--id", "job", flag, "bogus", "--", "true")
+    assert (only(person)["kind"], only(person)["until_expires"]) == ("done", "23h 59m")
