@@ -68,15 +68,26 @@ def declared(args: Namespace) -> Json:
     return given | lengths | empty
 
 
+def by_ids(journal: Journal, item: Json) -> Json:
+    """With ids in place of numbers. Digits alone that name no item are a new item's id."""
+
+    def id_of(field: str) -> str:
+        name: str = item[field]
+        if field == "id" and name.isdigit():
+            found = journal.read(lambda index: index.now.named(name))
+            return found.id if found else name
+        return journal.read(lambda index: index.now.find(name)).id
+
+    numbers = [name for name in ("id", "under") if re.fullmatch(r"#?[0-9.]+", item.get(name) or "")]
+    return item | {name: id_of(name) for name in numbers}
+
+
 def _how(args: Namespace) -> Json:
     return {"actor": args.actor, "now": args.now, "batch_id": args.batch_id}
 
 
 def _item(home: Home, args: Namespace) -> Json:
-    fields = _piped(declared(args))
-    if re.fullmatch(r"#?[0-9.]+", fields.get("under") or ""):
-        fields["under"] = Journal(home, warn).read(lambda i: i.now.find(fields["under"])).id
-    return {"id": args.id, **fields}
+    return by_ids(Journal(home, warn), {"id": args.id, **_piped(declared(args))})
 
 
 def _piped(fields: Json) -> Json:

@@ -14,11 +14,12 @@ from pathlib import Path
 
 from fold.gateway.cli.child import Child
 from fold.gateway.cli.output import warn
-from fold.gateway.cli.placing import declared
+from fold.gateway.cli.placing import by_ids, declared
 from fold.gateway.cli.writing import advise
 from fold.gateway.config.source import locale_language, read_setting
 from fold.gateway.home import Home
 from fold.gateway.store.api import FoldStore, shorten
+from fold.gateway.store.journal import Journal
 from fold.kernel.checks import MAX_SUMMARY, MAX_TITLE
 from fold.kernel.declarations import parse_declaration
 from fold.kernel.errors import FoldError, Json
@@ -75,6 +76,7 @@ class _Report:
     def place(self, fields: Callable[[Words], Json]) -> None:
         try:
             item = {**_identity(self._argv, self._args.id), **self._given}
+            item = by_ids(Journal(self._home, _say), item)
             item |= {"weight": self._weight, "expires": None, "sources": None, "reason": None}
             store = FoldStore(self._home.path, warn=_say)
             receipt = store.place(item | fields(Words(self._lang())), self._args.actor)

@@ -203,3 +203,15 @@ print(*set(sys.modules) - before)
     receipt, names = done.stdout.splitlines()
     assert json.loads(receipt)["accepted"] and "no gateway is running" in done.stderr
     assert {name.partition(".")[0] for name in names.split()} - sys.stdlib_module_names == {"fold"}
+
+
+def test_a_number_names_the_item_that_has_it(person):
+    for name in ("a", "b", "4711"):
+        place(person, name)
+    place(person, "2", "--summary", "New")
+    person.run("run", "--id", "job", "--under", "1", "--", "true")
+    place(person, "#1.1", "--summary", "Inner")
+    found = {name: item["summary"] for name, item in items(person).items()}
+    assert found == {"a": "a", "b": "New", "4711": None, "job": "Inner"}
+    done = person.run("place", "#9")
+    assert done.returncode == 1 and len(items(person)) == 4
