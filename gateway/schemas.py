@@ -80,7 +80,12 @@ def definitions(at: str = "#/$defs/") -> dict[str, Json]:
         "Batch": _only(BATCH_FIELDS, batch, "batch_id"),
         "Placement": _only(LOOSE_FIELDS, loose, "id"),
         "Placements": closed(
-            {"declarations": list_of("Placement"), "acknowledges": batch["acknowledges"], **retry},
+            {
+                "declarations": list_of("Placement"),
+                "acknowledges": batch["acknowledges"],
+                "overflow": _among(("fit",), "A placement always makes room."),
+                **retry,
+            },
             "declarations",
         ),
         "Done": closed({"id": item, "summary": loose["summary"], **retry}, "id"),

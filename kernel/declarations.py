@@ -9,7 +9,7 @@ from typing import Any
 from fold.kernel import checks
 from fold.kernel.errors import Json, excerpt, invalid
 from fold.kernel.model import EVICT_POLICIES, KINDS, WEIGHTS
-from fold.kernel.times import Localize, parse_span, parse_time
+from fold.kernel.times import A_LENGTH, A_TIME, Localize, parse_span, parse_time
 
 ID_PATTERN = "[a-z0-9-]{1,64}"
 FIELDS = (
@@ -178,7 +178,7 @@ def _expires(value: object, target: str, localize: Localize, now: datetime) -> d
     if form == "in" and (length := parse_span(rest)):
         return parse_time(now + length, target, localize)
     if not re.match("[0-9]{4}", form.strip()):
-        problem = "must be an ISO 8601 date and time, a length such as in:6h, or on:EVENT."
+        problem = f"must be {A_TIME}; {A_LENGTH}; or on:EVENT."
         raise invalid(target, problem, actual=excerpt(value))
     return parse_time(value, target, localize)
 

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from fold.kernel import checks
 from fold.kernel.declarations import FIELDS, Declaration, item_id, parse_declaration
-from fold.kernel.errors import Json, invalid
+from fold.kernel.errors import Json, excerpt, invalid
 from fold.kernel.expiry import awaited
 from fold.kernel.model import WEIGHTS, Item, heavier
 from fold.kernel.reasons import reason, recognise
 from fold.kernel.state import State, family
-from fold.kernel.times import Localize, parse_span
+from fold.kernel.times import A_LENGTH, A_TIME, Localize, parse_span
 
 Shorten = Callable[[str, int], str]
 """Cuts text to so many code points. Finding graphemes takes more than the standard library."""
@@ -26,7 +26,7 @@ def resolve(
 ) -> list[Declaration]:
     found = []
     for target, raw, under in _flat(entries, "declarations", None):
-        strict = _strict(raw, state.item(raw["id"]), now, shorten)
+        strict = _strict(raw, state.item(raw["id"]), now, shorten) | _lengths(raw, target, now)
         declaration = parse_declaration(strict, target, localize, now)
         found.append(replace(declaration, within=under))  # another parent is a move, and refused
     return _with_parents(state, found, now)
@@ -67,10 +67,6 @@ def _strict(raw: Json, before: Item | None, now: datetime, shorten: Shorten) -> 
     else:
         title = shorten(raw["id"], checks.MAX_TITLE)
         strict = {"title": title, "weight": "normal", "kind": "fyi", **raw}
-    for name in ("due_at", "stale_after"):
-        form, _, rest = str(raw.get(name)).partition(":")
-        if form == "in" and (length := parse_span(rest)):
-            strict[name] = (now + length).isoformat()
     _fit_text(strict, raw, before, shorten)
     if not strict.get("reason"):
         weight = strict["weight"]
@@ -81,6 +77,20 @@ def _strict(raw: Json, before: Item | None, now: datetime, shorten: Shorten) -> 
         elif before and weight != before.weight and recognise(before.reason or ""):
             strict["reason"] = None  # ours, for a fall that is now undone
     return strict
+
+
+def _lengths(raw: Json, target: str, now: datetime) -> Json:
+    """The times that are given as lengths from now."""
+    times = {}
+    for name in ("due_at", "stale_after"):
+        if isinstance(value := raw.get(name), str):
+            form, _, rest = value.partition(":")
+            if form == "in" and (length := parse_span(rest)):
+                times[name] = (now + length).isoformat()
+            elif not form.strip()[:4].isdigit():
+                problem = f"must be {A_TIME}, or {A_LENGTH}."
+                raise invalid(f"{target}.{name}", problem, actual=excerpt(value))
+    return times
 
 
 def _bygones(item: Item, now: datetime) -> Json:

@@ -61,6 +61,18 @@ def place_request(
     return Request("place", plain.batch_id, plain.actor, plain.content, shorten=shorten)
 
 
+def placements(document: object) -> Json:
+    """The parts of a placement's file or body: one declaration, a list, or a whole batch."""
+    if not isinstance(document, dict) or "declarations" not in document:
+        return {"declarations": document}
+    batch = dict(checks.fields(document, "batch", BATCH_FIELDS))
+    checks.array(batch["declarations"], "declarations")
+    if (overflow := batch.pop("overflow", "fit")) != "fit":
+        problem = "can only be 'fit' here: a placement always makes room. Leave it out, or commit."
+        raise invalid("overflow", problem, actual=excerpt(overflow))
+    return batch
+
+
 def signal_request(batch_id: object, event: object, actor: object) -> Request:
     content = {"event": event_name(event, "event"), "overflow": "fit"}
     return Request("signal", _batch_id(batch_id), _actor(actor), content)

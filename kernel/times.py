@@ -9,6 +9,8 @@ from fold.kernel.errors import excerpt, invalid
 Localize = Callable[[datetime], datetime]
 """Gives a time with no offset the home's time zone."""
 
+A_TIME = "an ISO 8601 date and time, such as 2026-10-12T18:00:00+08:00"
+A_LENGTH = "a length in whole d, h, m or s, such as in:1h30m"
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
@@ -25,7 +27,7 @@ def parse_time(value: object, target: str, localize: Localize) -> datetime:
     if not isinstance(moment, datetime) or not 1970 <= moment.year <= 9000:
         raise invalid(
             target,
-            "must be an ISO 8601 date and time, such as 2026-10-12T18:00:00+08:00.",
+            f"must be {A_TIME}.",
             actual=excerpt(value if isinstance(value, str) else str(value)),
         )
     aware = moment if moment.utcoffset() is not None else localize(moment)

@@ -14,12 +14,12 @@ from fold.gateway.store.api import FoldStore
 from fold.gateway.store.journal import Journal
 from fold.kernel import checks
 from fold.kernel.errors import Json, invalid
+from fold.kernel.requests import placements
 from fold.kernel.times import parse_span
 
 _TIMES = ("due_at", "stale_after", "expires")
 _ALWAYS = ("title", "weight", "kind")
 _FIELDS = (*_ALWAYS, "summary", "topic", "reason", "under", "evict_policy")
-_FILE_FIELDS = ("batch_id", "declarations", "acknowledges")
 
 
 def run_place(home: Home, args: Namespace) -> int:
@@ -116,7 +116,4 @@ def _file(path: str) -> Json:
         from fold.gateway.cli.yamlfile import parse_yaml
 
         content = parse_yaml(data, file_name(path))
-    if isinstance(content, dict) and "declarations" in content:
-        content.pop("overflow", None)  # a placement always fits
-        return checks.fields(content, "batch", _FILE_FIELDS)
-    return {"declarations": content}
+    return placements(content)

@@ -9,6 +9,7 @@ from fold.gateway.server.web.waiting import LONGEST_WAIT
 from fold.gateway.store.api import FoldStore
 from fold.kernel import checks
 from fold.kernel.errors import Json
+from fold.kernel.requests import placements
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +35,7 @@ def _commit(call: Call) -> Json:
 
 
 def _place(call: Call) -> Json:
-    given: Json = {"declarations": call.body}
-    if isinstance(call.body, dict) and "declarations" in call.body:
-        given = checks.fields(call.body, "batch", ("declarations", "batch_id", "acknowledges"))
-        checks.array(given["declarations"], "declarations")
-    return call.store.place(**given, actor=call.actor, now=call.now)
+    return call.store.place(**placements(call.body), actor=call.actor, now=call.now)
 
 
 def _done(call: Call) -> Json:

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from fold import FoldError
+from fold.gateway.server.web.operations import OPERATIONS, Call
 from fold.kernel.loose import LOOSE_FIELDS
 from tests.support.homes import ROOT, START
 
@@ -215,3 +217,21 @@ def test_a_number_names_the_item_that_has_it(person):
     assert found == {"a": "a", "b": "New", "4711": None, "job": "Inner"}
     done = person.run("place", "#9")
     assert done.returncode == 1 and len(items(person)) == 4
+
+
+@pytest.mark.parametrize("flag", ["--due", "--stale-after", "--expires"])
+def test_a_bad_length_is_told_the_units(person, flag):
+    done = person.run("place", "a", flag, "1.5h")
+    assert done.returncode == 1 and "whole d, h, m or s" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("overflow", ["fit", "refuse"])
+def test_a_file_and_a_request_agree_on_overflow(person, overflow):
+    batch = {"declarations": [{"id": "a"}], "overflow": overflow}
+    done = person.run("place", "-f", "-", stdin=json.dumps(batch))
+    try:
+        answer = OPERATIONS["place"].run(Call(person.store, "agent", START, {}, batch))
+    except FoldError as error:
+        answer = error.refusal()
+    assert answer["accepted"] or answer["error"]["message"] in done.stdout + done.stderr
+    assert answer["accepted"] == (done.returncode == 0) == (overflow == "fit")
