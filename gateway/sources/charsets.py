@@ -21,23 +21,29 @@ _NO_CHARSET = ("ascii", "idna", "punycode", "unicode-escape", "raw-unicode-escap
 
 def decode(data: bytes, label: str | None) -> tuple[str, str | None]:
     """The text and, if its charset had to be guessed, a sentence that says so."""
+    codec, doubt = choose(data, label)
+    return data.decode(codec, "replace").lstrip("\ufeff"), doubt
+
+
+def choose(data: bytes, label: str | None) -> tuple[str, str | None]:
+    """The charset to read it in, and any doubt about that."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         label = "utf-16"
     codec = _codec(label)
     labelled, utf8 = _strict(data, codec), _strict(data, "utf-8")
     if utf8 is not None and _is_utf8(utf8, codec, labelled):
-        return utf8.lstrip("\ufeff"), None
+        return "utf-8", None
     if codec in ("", "utf-8") and _mostly_utf8(data):
-        return data.decode(errors="replace"), "Some characters: they were damaged, and show as �."
+        return "utf-8", "Some characters: they were damaged, and show as �."
     chinese = _chinese(data)
     # Mailers write these two labels when they do not know, and they decode almost anything.
     doubted = chinese and codec in ("cp1252", "gb18030") and chinese != codec
     if labelled is not None and not doubted:
-        return labelled.lstrip("\ufeff"), None
+        return codec, None
     guess = chinese or _detect(data, codec)
     said = f"is labelled {label[:40]}" if label else "has no charset"
     note = f"Whether the text is read rightly: it {said}, and was read as {guess}."
-    return data.decode(guess, "replace"), note
+    return guess, note
 
 
 def _codec(label: str | None) -> str:

@@ -12,7 +12,7 @@ from email.utils import parsedate_to_datetime
 from hashlib import sha256
 
 from fold.gateway import files
-from fold.gateway.sources.charsets import decode
+from fold.gateway.sources.charsets import choose, decode
 from fold.gateway.sources.markup import html_text
 from fold.gateway.sources.shape import observation
 from fold.kernel.checks import too_deep
@@ -99,7 +99,7 @@ class _Mail:
         self._message = message
         self.unknowns: list[str] = []
         # A header of raw bytes has no label of its own, and is most likely written as the body is.
-        self._label = next(filter(None, map(_charset, message.walk())), None)
+        self._label = next(filter(None, map(_written_in, message.walk())), None)
 
     def header(self, name: str, part: Message | None = None) -> str:
         return self._words((self._message if part is None else part).get(name, ""))
@@ -127,11 +127,7 @@ class _Mail:
                 about = f"{name or 'with no name'} ({kind}, {len(data)} bytes)"
                 self.unknowns.append(f"What is in the attachment {about}.")
             return ""
-        label = _charset(part)
-        if kind == "text/html" and not label:
-            meta = re.search(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", data[:4096], re.I)
-            label = meta[1].decode() if meta else None
-        text = re.sub("\r\n?", "\n", self._decode(data, label))
+        text = re.sub("\r\n?", "\n", self._decode(data, _charset(part, data)))
         if kind == "text/html":
             return html_text(text)
         if str(part.get_param("format")).lower() == "flowed":
@@ -188,8 +184,22 @@ class _Mail:
         return text.encode("utf-8", "replace").decode()
 
 
-def _charset(part: Message) -> str | None:
+def _written_in(part: Message) -> str | None:
+    """A part's label or, where its text belies that, the charset that it is read in."""
+    body = part.get_content_maintype() == "text" and part.get_content_disposition() != "attachment"
+    data = part.get_payload(decode=True) if body else None
+    if not isinstance(data, bytes):
+        return _charset(part, b"")
+    label = _charset(part, data)
+    codec, doubt = choose(data, label)
+    return codec if doubt else label
+
+
+def _charset(part: Message, data: bytes) -> str | None:
     label = part.get_param("charset")
+    if not label and part.get_content_type() == "text/html":
+        meta = re.search(rb"<meta[^>]{0,200}charset=[\"']?([\w-]+)", data[:4096], re.I)
+        return meta[1].decode() if meta else None
     return label[2] if isinstance(label, tuple) else label
 
 

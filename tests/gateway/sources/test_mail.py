@@ -196,3 +196,10 @@ def test_a_damaged_mail_is_read_or_refused(at, lost, junk):
     except FoldError as error:
         found = {"content": error.message}
     assert found["content"].encode()
+
+
+@pytest.mark.parametrize("label", ["", "; charset=bogus", "; charset=utf-8", "; charset=latin1"])
+def test_a_raw_header_is_read_as_the_mislabelled_body_is(label):
+    data = letter(ASK.encode("gbk"), f"text/plain{label}")
+    found = one(data.replace(b"a@example.org", "王 <a@example.org>".encode("gbk")))
+    assert found["source"]["author"] == "王 <a@example.org>" and ASK in found["content"]
