@@ -9,7 +9,7 @@ from fold.kernel.expiry import expiry_declarations, next_expiry
 from fold.kernel.requests import Request
 from fold.kernel.snapshot import Snapshot, take_snapshot
 
-__all__ = ["next_expiry", "sweep"]
+__all__ = ["expiry_batch", "next_expiry", "sweep"]
 
 ACTOR = "fold"
 
@@ -19,20 +19,23 @@ def sweep(journal: Journal, snapshot: Snapshot, now: datetime) -> bool:
     if not _due(snapshot, now):
         return False
 
-    def batch(index: Index) -> Request | None:
-        # Decided again under the lock: an agent may have put the time off since the snapshot.
-        declarations = expiry_declarations(take_snapshot(index.now), now)
-        batch_id = f"expiry-{index.now.head.event_seq + 1}"
-        while index.recorded(batch_id):
-            batch_id += "+"
-        # It fits, because a parent that drops a tier loses its squeeze, as with any write.
-        content = {"declarations": declarations, "acknowledges": [], "overflow": "fit"}
-        return Request("commit", batch_id, ACTOR, content) if declarations else None
-
-    result = journal.write_if(batch, now)
+    # Decided again under the lock: an agent may have put the time off since the snapshot.
+    result = journal.write_if(lambda index: expiry_batch(index, now), now)
     if result and not result["accepted"]:
         raise FoldError(**result["error"])
     return True
+
+
+def expiry_batch(index: Index, now: datetime) -> Request | None:
+    declarations = expiry_declarations(take_snapshot(index.now), now)
+    if not declarations:
+        return None
+    batch_id = f"expiry-{index.now.head.event_seq + 1}"
+    while index.recorded(batch_id):
+        batch_id += "+"
+    # It fits, because a parent that drops a tier loses its squeeze, as with any write.
+    content = {"declarations": declarations, "acknowledges": [], "overflow": "fit"}
+    return Request("commit", batch_id, ACTOR, content)
 
 
 def _due(snapshot: Snapshot, now: datetime) -> bool:

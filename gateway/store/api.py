@@ -7,7 +7,7 @@ from datetime import datetime
 
 from fold.gateway.home import Home
 from fold.gateway.store.index import Index
-from fold.gateway.store.journal import Journal, log_warning, position
+from fold.gateway.store.journal import Journal, Tidy, log_warning, position
 from fold.kernel.errors import FoldError, Json, invalid
 from fold.kernel.requests import (
     Request,
@@ -63,7 +63,9 @@ class FoldStore:
         """Create, update or restore items, making room for them. Only `id` is required."""
         name = new_batch_id("place") if batch_id is None else batch_id
         plain = dict(declarations) if isinstance(declarations, Mapping) else declarations
-        return self._write(lambda: place_request(name, plain, actor, acknowledges, shorten), now)
+        return self._write(
+            lambda: place_request(name, plain, actor, acknowledges, shorten), now, _expired
+        )
 
     def done(
         self,
@@ -181,12 +183,14 @@ class FoldStore:
         found = self._journal.read(lambda i: i.now.named(name)) if isinstance(name, str) else None
         return found.id if found else name
 
-    def _write(self, build: Callable[[], Request], now: datetime | str | None) -> Json:
+    def _write(
+        self, build: Callable[[], Request], now: datetime | str | None, tidy: Tidy | None = None
+    ) -> Json:
         try:
             request, moment = build(), self._home.moment(now)
         except FoldError as error:
             return error.refusal()
-        return self._journal.write(request, moment)
+        return self._journal.write(request, moment, tidy)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -199,6 +203,13 @@ def shorten(text: str, limit: int) -> str:
 
     # Where the first `limit` code points end does not depend on anything far beyond them.
     return cut(text[: 2 * limit], lambda start: len(start) <= limit)
+
+
+def _expired(index: Index, now: datetime) -> Request | None:
+    """The gateway's sweep, for a home where none has run. Few placements need it loaded."""
+    from fold.gateway.expiry import expiry_batch
+
+    return expiry_batch(index, now)
 
 
 def _check_names(**names: object) -> None:

@@ -20,6 +20,7 @@ from fold.kernel.snapshot import Snapshot, take_pair, take_snapshot
 from fold.kernel.state import State
 
 T = TypeVar("T")
+Tidy = Callable[[Index, datetime], Request | None]
 
 
 def log_warning(message: str) -> None:
@@ -44,14 +45,26 @@ class Journal:
         with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
             return query(Index(db, None, {"id": "", "budget": DEFAULT_BUDGET}, 0))
 
-    def write(self, request: Request, now: datetime) -> Json:
-        """The receipt, once the record is on disk, or the refusal."""
+    def write(self, request: Request, now: datetime, tidy: Tidy | None = None) -> Json:
+        """The receipt, once the record is on disk, or the refusal.
+
+        If the request finds too little room, whatever `tidy` makes is written before it.
+        """
         if not self._begun():  # a refused first write creates nothing
             outcome = self._decide(MemoryState(), request, now)
             if isinstance(outcome, FoldError) and not self._begun():
                 return outcome.refusal()
 
-        return self._writing(DEFAULT_BUDGET, lambda log, i: self._append(log, i, request, now))
+        def work(log: Log, index: Index) -> Json | None:
+            if index.recorded(request.batch_id):
+                return self._append(log, index, request, now)
+            outcome = self._decide(index.now, request, now)
+            if tidy and _crowded(outcome) and (first := tidy(index, now)):
+                self._append(log, index, first, now)
+                return None  # the index may have missed that record, so it is opened afresh
+            return self._keep(log, index, outcome)
+
+        return self._writing(DEFAULT_BUDGET, work) or self.write(request, now)
 
     def write_if(self, build: Callable[[Index], Request | None], now: datetime) -> Json | None:
         """Write the request that `build` makes under the lock, if it makes one."""
@@ -109,7 +122,9 @@ class Journal:
             # A repeated observation is compared only in part, so the rest must still be sound.
             judged = request.command == "observe" and self._decide(index.now, request, now)
             return judged.refusal() if isinstance(judged, FoldError) else repeat(request, earlier)
-        record = self._decide(index.now, request, now)
+        return self._keep(log, index, self._decide(index.now, request, now))
+
+    def _keep(self, log: Log, index: Index, record: Json | FoldError) -> Json:
         if isinstance(record, FoldError):
             return record.refusal()
         start, stop = log.append(record)
@@ -134,6 +149,12 @@ class Journal:
                 return indexed(self.home, log, *header, lambda index: work(log, index))
         except OSError as error:
             raise self.home.unusable(error) from None
+
+
+def _crowded(outcome: Json | FoldError) -> bool:
+    if isinstance(outcome, FoldError):
+        return outcome.code == "budget_exceeded"
+    return any(entry["action"] in ("squeezed", "evicted") for entry in outcome.get("fitted", ()))
 
 
 def position(index: Index, seq: object, code: str = "invalid_request") -> Position:

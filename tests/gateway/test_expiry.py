@@ -106,3 +106,14 @@ def test_a_parent_that_waits_costs_a_pass_nothing(person, journal):
     assert next_expiry(journal.snapshot(), later) is None and journal.stamp() == stamp
     person.store.done("gate", now=later)
     assert sweep(journal, journal.snapshot(), later) and shown(person) == {}
+
+
+@pytest.mark.parametrize("live", [[], ["note"]])
+def test_a_placement_sweeps_before_anything_gives_way(person, live):
+    old = [ask(f"i{n}", expires="in:1h") for n in range(64 - len(live))]
+    person.commit(*old, *map(new, live), overflow="fit")
+    later = person.now + timedelta(days=5)
+    receipt = person.store.place({"id": "fire", "weight": "critical"}, now=later)
+    assert receipt["accepted"] and receipt["fitted"] == []
+    assert set(shown(person)) == {"fire", *live}
+    assert [r["actor"] for r in person.store.history()["records"][1:]] == ["fold", "agent"]
