@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from cn2an import an2cn
 
-from fold.renderers.voice import notation
+from fold.renderers.voice import context, notation
 from fold.renderers.voice.notation import CLOCK, END, HAN, MERIDIEM, NUMBER, START, Rule
 
 # Before these a number counts something, so 2 is 两.
@@ -24,6 +24,7 @@ _CURRENCIES = {
     "JPY": "日元",
 }
 _CURRENCY = "|".join(map(re.escape, _CURRENCIES))
+_MONEY_WORD = "[千万亿]?(?:[美欧日港]?元(?![旦月宵])|块|英镑|港币|人民币)"
 _UNITS = {
     "ms": "毫秒",
     **dict.fromkeys(("s", "sec"), "秒"),
@@ -132,6 +133,20 @@ def _written_clock(match: re.Match[str]) -> str:
     return _face(hour, minute)
 
 
+def _duration(hours: int, minutes: int, seconds: str) -> str:
+    said = f"{count(hours)}小时" if hours else ""
+    if minutes:
+        said += count(minutes) + ("分钟" if seconds == "0" else "分")
+    if seconds != "0" or not said:
+        said += f"{'两' if seconds == '2' else number(seconds)}秒"
+    return said
+
+
+def _split(first: int, second: int, after: str) -> str:
+    tenths = _digits(f"{first // 10}{second // 10}")
+    return tenths if after.lstrip().startswith(("开", "分")) else f"{tenths}开"
+
+
 def _times(now: datetime) -> tuple[Rule, ...]:
     def stamp(match: re.Match[str]) -> str:
         if not (found := notation.stamp(match, now)):
@@ -160,6 +175,12 @@ def _times(now: datetime) -> tuple[Rule, ...]:
         (r"(?<!\d)0(\d)(?= ?[月日号点时])", r"\1"),
         (notation.PHONE, lambda m: "，".join(map(_digits, re.split("[ -]+", m[0])))),
         (r"(尾号|验证码|取件码|单号|房间|编号|工号|密码)([是为：: ]*)(\d[\d-]*\d)", _code),
+        context.durations(_duration, "到"),
+        *context.DECIMAL_COMMAS,
+        context.splits(_split, _COUNTED),
+        context.names(" 点 "),
+        context.ranges("到"),
+        (r"(?<=[\d%])~(?=-\d|零下)", "到"),
         (r"(?<=[\d%点日号月年])(?:[-–~]| [–~] )(?=[$¥€£]?[\d〇零一二])", "到"),
         (r"(?<=周[一二三四五六]) ?[-–~] ?(?=周)", "到"),
         (r"(?<=\d) (?=\d)", "，"),
@@ -179,9 +200,12 @@ def _scaled(amount: str, letter: str | None) -> str:
     return f"{value.normalize():,f}"
 
 
+def _trimmed(amount: str) -> str:
+    return amount.rstrip("0").rstrip(".") if "." in amount else amount
+
+
 def _money(sign: str, amount: str, letter: str | None, word: str | None) -> str:
-    amount = amount.rstrip("0").rstrip(".") if "." in amount else amount
-    return f"{_scaled(amount, letter)}{word or ''}{_CURRENCIES[sign]}"
+    return f"{_scaled(_trimmed(amount), letter)}{word or ''}{_CURRENCIES[sign]}"
 
 
 def _dotted(text: str) -> str:
@@ -203,15 +227,20 @@ def _ratio(match: re.Match[str]) -> str:
 
 _SCALE = r"(?:(?i:(k|m|bn|b))(?![A-Za-z])| ?([万亿]))?"
 _AMOUNTS: tuple[Rule, ...] = (
-    (rf"{START}-(?={NUMBER} ?(?:°|度))", "零下"),
+    (rf"{START}-(?={NUMBER}(?:到(?:-|零下)?{NUMBER})? ?(?:°|度))", "零下"),
     (rf"{START}-(?=[$¥€£]?\d)", "负"),
     (rf"{START}\+(?={NUMBER} ?%)", "正"),
     (
         rf"({_CURRENCY}) ?({NUMBER})到({NUMBER}){_SCALE}",
-        lambda m: f"{_scaled(m[2], m[4])}到{_money(m[1], m[3], m[4], m[5])}",
+        lambda m: f"{_scaled(_trimmed(m[2]), m[4])}到{_money(m[1], m[3], m[4], m[5])}",
     ),
     (rf"({_CURRENCY}) ?({NUMBER}){_SCALE}(?: ?元)?", lambda m: _money(m[1], m[2], m[3], m[4])),
     (rf"({NUMBER}){_SCALE} ?({_CURRENCY}){END}", lambda m: _money(m[4], m[1], m[2], m[3])),
+    (
+        rf"(?<![\d.]){NUMBER}(?=(?:到{NUMBER})? ?{_MONEY_WORD})",
+        lambda m: _trimmed(m[0]),
+    ),
+    (rf"(人民币 ?)({NUMBER})", lambda m: m[1] + _trimmed(m[2])),
     (r"(?<![A-Za-z])#(\d+(?:\.\d+)*)(?: ?号)?", lambda m: f"{_dotted(m[1])}号"),
     (rf"{START}[vV](\d+(?:\.\d+)*)(?: ?版本?)?", lambda m: f"{_dotted(m[1])}版本"),
     (r"\d+(?:\.\d+){2,}", lambda m: _dotted(m[0])),

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from num2words import num2words
 
-from fold.renderers.voice import notation
+from fold.renderers.voice import context, notation
 from fold.renderers.voice.notation import CLOCK, END, MERIDIEM, NUMBER, START, Rule
 
 _MONTHS = (
@@ -55,6 +55,8 @@ _UNITS = {
 }
 _UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
 _FRACTIONS = {"1/2": "½", "1/4": "¼", "3/4": "¾", "1/3": "one third", "2/3": "two thirds"}
+_COUNTED = r"(?!odds|splits|chances)[a-z]{2,}(?:s|ed)\b|done\b|complete\b"
+_CODE = r"(?i)\b((?:(?:pass)?code|OTP|PIN)(?: is|:)?) (\d{4,})(?!\w|[.,]\d| [a-z]{3,}s\b)"
 _SHORT = {
     r"e\.g\.": "for example",
     r"i\.e\.": "that is",
@@ -168,6 +170,12 @@ def _written_clock(match: re.Match[str]) -> str:
     return f" {_face(hour, minute)} " + ("" if minute else "o'clock ")
 
 
+def _duration(hours: int, minutes: int, seconds: str) -> str:
+    parts = ((str(hours), "hour"), (str(minutes), "minute"), (seconds, "second"))
+    said = "".join(_measure(amount, unit) for amount, unit in parts if amount != "0")
+    return said or _measure("0", "second")
+
+
 def _times(now: datetime) -> tuple[Rule, ...]:
     def stamp(match: re.Match[str]) -> str:
         if not (found := notation.stamp(match, now)):
@@ -187,6 +195,7 @@ def _times(now: datetime) -> tuple[Rule, ...]:
     year = r"(?:,? ((?:19|20)\d\d)(?!\d))?"
     cue = r"(?i)\b(due|by|on|until|before|after|(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
     return (
+        (r"(?<=-\d\d)\.(?=[a-z]{2})", " dot "),  # a file named for its date
         (notation.STAMP, stamp),
         (r"(?<!\d)(20\d\d)[- ](?=Q[1-4])", lambda m: f"{_words(int(m[1]), 'year')} "),
         (notation.SLASHED_DATE, lambda m: slashed(m[1], m[2], int(m[3])) or m[0]),
@@ -213,7 +222,14 @@ def _times(now: datetime) -> tuple[Rule, ...]:
             lambda m: re.sub("y?$", _plural, _words(int(m[0][:4]), "year"), count=1),
         ),
         (notation.PHONE, lambda m: f" {', '.join(map(_digits, re.split('[ -]+', m[0])))} "),
+        (_CODE, lambda m: f"{m[1]} {_digits(m[2])} "),
+        context.durations(_duration, " to "),
+        *context.DECIMAL_COMMAS,
+        context.splits(lambda first, second, _: f"{_words(first)}-{_words(second)}", _COUNTED),
+        context.names(" dot "),
+        context.ranges(" to "),
         (r"(?<=\d)([ap]m|%|[kKM])?(?:[-–~]| [–~] )(?=[$¥€£]?\d)", r"\1 to "),
+        (r"(?<=\d)~(?=-\d)", " to "),
         (rf"{CLOCK}(?: ?{MERIDIEM})?", _written_clock),
         (rf"{START}(?<!\.)(1[0-2]|[1-9])(?:\.([0-5]\d))? ?{MERIDIEM}", _written_clock),
     )

@@ -68,6 +68,8 @@ def language(text: str, default: str) -> str:
     """The language whose grammar the text follows. A name or a term does not change it."""
     text = re.sub(_LINKS, " ", text)
     han = len(re.findall(f"[{HAN}]", text))
+    if han:
+        text = re.sub(r"(?<=[A-Za-z0-9])\.[a-z]+", "", text)  # example.com is one word
     words = len(re.findall(rf"{START}[A-Za-z][a-z]+{END}", text))
     if han:
         return "en" if words >= max(han, 2) and not re.match(f"[{HAN}].*[，。]", text) else "zh"
