@@ -86,7 +86,8 @@ def _served_at(home: Home, config: Config) -> str:
 def _no_port(home: Home, config: Config) -> FoldError:
     listen = config.file.listen
     message = (
-        f"The gateway cannot listen on {listen}; set `listen` in {home.config} to a free port."
+        f"The gateway cannot listen on {listen}. Stop what has the port, such as an earlier "
+        f"`fold board`, and restart `fold serve`; or set `listen` in {home.config} to a free port."
     )
     return FoldError("cannot_listen", message, target="listen", actual=listen)
 

@@ -72,7 +72,7 @@ def check_port(home: Home, usable: Usable) -> Iterator[Finding]:
         try:
             bind(file.listen).close()
         except (OSError, UnicodeError) as error:
-            text = f"Cannot listen on {file.listen}: {why_unbound(error)}."
+            text = f"Cannot listen on {file.listen}: {why_unbound(error)}. The board needs it."
             yield Finding("port", level, text, "Set `listen` to a free port on this machine.")
         else:
             if running:

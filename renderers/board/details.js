@@ -40,7 +40,8 @@ function face(item, state, now) {
     el("h2", { id: "sheet-title", dir: "auto" }, item.title),
     quoted("p.lead", item.summary),
     el("p.soft", dotted(
-      ...pressures(item, now), say("reported", { who: item.owner, ago: ago(item.updated_at, now) }),
+      ...(active ? pressures(item, now) : []),
+      say("reported", { who: item.owner, ago: ago(item.updated_at, now) }),
     )),
     heir && el("a.button", { href: href({ pin: heir.id }) }, say("merged_into", { label: label(heir) })),
     active && item.children > 0 &&

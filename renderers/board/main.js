@@ -99,8 +99,12 @@ async function follow() {
     let pause = 0;
     try {
       const after = prompt || app.lost ? null : app.present.seq;
-      arrived(indexed(await call("state", { after, pin: place().pin }, null, waiting)));
-      prompt = false;
+      const { pin } = place();
+      const state = indexed(await call("state", { after, pin }, null, waiting));
+      // A pin that was opened during the wait, and has left the board, must be asked for by name.
+      prompt = Boolean(place().pin) && place().pin !== pin && !state.items.has(place().pin);
+      if (prompt) continue;
+      arrived(state);
     } catch (error) {
       prompt = true;
       if (error.status === 401) return;
@@ -193,13 +197,20 @@ function look() {
 }
 
 const draftKey = () => `fold-board-1 draft ${app.present.log} ${place().pin ?? ""}`;
+const draft = () => (live && kept.get(draftKey())) || null;
+
+/** Words answer what was on show when they were begun, which may change under the typing. */
+function keepDraft() {
+  const text = $("text").value;
+  kept.set(draftKey(), text ? { text, shown: draft()?.shown ?? app.present.seq } : null);
+}
 
 function send(choice) {
   const item = app.present.items.get(place().pin);
   const note = { item: item?.id ?? null, shown: app.present.seq };
   const text = $("text").value.trim();
   // The words go first: an agent that acts on the choice at once has then read its conditions.
-  if (text) app.outbox.add({ ...note, text });
+  if (text) app.outbox.add({ ...note, text, shown: Math.min(note.shown, draft()?.shown ?? Infinity) });
   if (choice !== undefined) app.outbox.add({ ...note, choice, text: item.choices[choice] });
   $("text").value = "";
   kept.set(draftKey(), null);
@@ -211,7 +222,7 @@ function navigated(event) {
   const { pin, in: layer } = place();
   app.unplayable = false;
   app.cameFrom = event && new URL(event.oldURL).hash;
-  $("text").value = (live && kept.get(draftKey())) || "";
+  $("text").value = draft()?.text ?? "";
   if (inPast()) travel();
   else app.past = null;
   draw();
@@ -279,7 +290,7 @@ function wire() {
   if (!live) return;
 
   $("reply").onsubmit = (event) => (event.preventDefault(), send());
-  $("text").oninput = () => kept.set(draftKey(), $("text").value || null);
+  $("text").oninput = keepDraft;
   $("text").onkeydown = (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) send();
   };

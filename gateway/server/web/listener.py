@@ -122,7 +122,9 @@ def _open(gateway: Gateway) -> socket.socket | None:
             f"{gateway.home.config} to a free port on an address of this machine."
         )
         raise FoldError("cannot_listen", message, target="listen", actual=address)
-    logger.info("Not listening on %s (%s); only /health and /metrics are lost", address, why)
+    # Not an error: `fold board` may be what holds the port, and alerts matter more.
+    lost = "Not listening on %s (%s), so the board, /health and /metrics are not served; %s."
+    logger.warning(lost, address, why, "free the port or change `listen`, and restart")
     return None
 
 

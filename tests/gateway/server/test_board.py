@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import signal
+import socket
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ import httpx2
 import pytest
 
 from fold.gateway.delivery.compose import summary_path
+from fold.gateway.server.web.listener import listening
 from fold.kernel.document import Document, File
 from fold.renderers.api import Artifact
 from tests.support.batches import ask, merge, new, reask
@@ -154,6 +156,16 @@ def test_the_last_spoken_summary_is_kept_to_play(person, web, monkeypatch):
     web.gateway.lane("phone").courier.send("voice")
     assert summary_path(person.home).exists() and web.get("/board/state").json()["summary"]
     assert web.get("/board/summary", headers={"Range": "bytes=4-"}).content == b"words"
+
+
+def test_a_taken_port_costs_the_board_and_says_so(person, caplog):
+    person.configure(CONSOLE)
+    host, port = person.listen.split(":")
+    with online(person) as web:
+        gateway = web.gateway
+    with socket.create_server((host, int(port))), listening(gateway, lambda: None):
+        [said] = [record for record in caplog.records if "Not listening" in record.getMessage()]
+    assert said.levelname == "WARNING" and "the board" in said.getMessage()
 
 
 def test_it_can_be_installed(web):

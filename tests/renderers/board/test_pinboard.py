@@ -1,14 +1,19 @@
 """Pinboard in a real browser."""
 
+import io
 import random
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import pytest
+import soundfile
 from playwright.sync_api import expect
 
+from fold.gateway.delivery.compose import summary_path
 from fold.renderers.words import section
 from tests.support.batches import ask, new, patch, withdraw
 from tests.support.board import board, chromium, key_for, play_morning, rectangles
+from tests.support.edge import EdgeService
 from tests.support.homes import ALERTS, ROOT
 from tests.support.proxy import serving
 from tests.support.web import online
@@ -191,6 +196,69 @@ def test_only_real_looks_are_recorded(person, morning, browser):
         tab.wait_for_selector("#slider[max='6']")
         assert [call.post_data_json["items"] for call in calls] == [["bank", "slot", "passport"]]
     assert person.store.state()["revision"] == "r4"
+
+
+@pytest.mark.parametrize("reload", [False, True])
+def test_words_begun_before_the_question_changed_are_stale(person, browser, reload):
+    person.configure(CONSOLE)
+    person.commit(ask("wipe", title="Delete staging?"))
+    with online(person), board(browser, person) as tab:
+        tab.click("[data-id=wipe] .open")
+        tab.locator("#text").press_sequentially("ye")
+        person.commit(patch("wipe", title="Delete production?", weight="high", kind="needs-you"))
+        if reload:
+            tab.reload()
+        expect(tab.locator("#sheet-title")).to_have_text("Delete production?")
+        tab.press("#text", "End")
+        write(tab, "s")
+        write(tab, "no")
+        expect(tab.locator("#notes .saved")).to_have_count(2)
+    notes = [(note["text"], note["stale"]) for note in person.store.feedback()["annotations"]]
+    assert notes == [("yes", True), ("no", False)]
+
+
+def test_an_open_pin_that_is_withdrawn_stays_and_no_longer_counts_down(person, morning, browser):
+    with board(browser, person) as tab:
+        tab.click("[data-id=fares] .open")
+        expect(tab.locator("#face")).to_contain_text("expires")
+        person.commit(withdraw("fares"))
+        expect(tab.locator("#face")).to_contain_text("withdrawn")
+        assert "expires" not in tab.inner_text("#face")
+
+
+def speak(person):
+    podcast = f'[channels.pod]\nurl = "podcast://"\ntoken = "{"s3cret-" * 4}"\n'
+    with EdgeService() as edge:
+        edge.seconds_per_byte = 0.02
+        person.configure(podcast + edge.table)
+        person.commit(ask("visa"))
+        person.send("voice", to="pod")
+
+
+def test_the_last_summary_plays_to_its_end(person, browser):
+    with ThreadPoolExecutor() as pool:  # the browser's event loop has this thread
+        pool.submit(speak, person).result()
+    with online(person), board(browser, person) as tab:
+        # The player is not in the document, so it is caught as it starts.
+        tab.evaluate("""() => {
+            const { play } = Audio.prototype;
+            Audio.prototype.play = function () {
+                window.heard = new Promise((resolve) => {
+                    this.onended = this.onerror = () => resolve(this.currentTime);
+                });
+                return play.call(this);
+            };
+        }""")
+        tab.click("#listen")
+        expect(tab.locator("#listen")).to_contain_text("Pause")
+        seconds = soundfile.info(io.BytesIO(summary_path(person.home).read_bytes())).duration
+        assert seconds > 0.5 and tab.evaluate("heard") == pytest.approx(seconds, abs=0.2)
+        expect(tab.locator("#listen")).to_contain_text("Listen")
+
+        summary_path(person.home).write_bytes(b"not sound")
+        tab.reload()
+        tab.click("#listen")
+        expect(tab.locator("#notice")).to_contain_text(section("en", "board")["unplayable"])
 
 
 def test_the_keyboard_reaches_pins_by_rank_and_comes_back(person, morning, browser):
