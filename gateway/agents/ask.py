@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from fold.gateway.config.source import locale_language, read_setting
+from fold.gateway.expiry import expiry_batch
 from fold.gateway.home import Home
 from fold.gateway.store.api import FoldStore, new_batch_id, shorten
 from fold.gateway.store.index import Index
@@ -61,7 +62,8 @@ def ask(
                 break
             # Words about an older text. Only a stale tap rings again by itself.
             fields |= item.to_json(FACE) | {"choices": list(item.choices) or None}
-    text = "".join(note.text for note in notes) if status == "answered" else None
+    joint = "\n" if notes and notes[0].choice else ""
+    text = joint.join(note.text for note in notes) if status == "answered" else None
     typed = [c for c in item.choices if text and c.casefold() == text.strip().casefold()]
     answer = text if text in item.choices or not typed else typed[0]
     return {"status": status, "answer": answer, "choice": answer in item.choices, "item": item.id}
@@ -79,6 +81,14 @@ def _answers(item: Item, notes: list[Annotation]) -> list[Annotation]:
     ]
     if not said or (said[-1].choice and said[-1].is_stale(item)):
         return []
+    *_, before, last = None, *said
+    if (
+        before
+        and last.choice
+        and not before.choice
+        and before.via["how"] == last.via["how"] == "page"
+    ):
+        return [last, before]  # a choice sent with words is a choice on a condition
     number, of = said[-1].part or (1, 1)
     return said[-of:] if number == of else []
 
@@ -113,7 +123,7 @@ class Question:
         request = placement([fields | own], self._actor)
         listening = False
         try:
-            accepted(self._journal.write(request, _now()))
+            accepted(self._journal.write(request, _now(), expiry_batch))
             listening = self._wait(time.monotonic() + timeout, cancelled)
         finally:
             accepted(self._journal.write_if(lambda i: self._closing(i, listening), _now()))

@@ -53,8 +53,9 @@ class Session:
                 return self._start()
             case "UserPromptSubmit":
                 self._drop_requests("main")
+                replies = self._replies()  # first, or our own change would make them stale
                 self._work()
-                return self._context(self._replies())
+                return self._context(replies)
             case "PostToolUse" | "PostToolUseFailure":
                 return self._step()
             case "PreToolUse" | "PermissionRequest" if self._tool == QUESTION_TOOL:
@@ -103,12 +104,13 @@ class Session:
             (self._run / self._request_mark()).unlink(missing_ok=True)
         if self._tool == _PLACE_TOOL and self._kind == "PostToolUse":
             self._claim()
+        replies = "" if inner else self._replies()  # a subagent would keep them
         if _waits_for(item):
             if self._waits_for_this(item) or _waits_for(item) == self._waiter(""):
                 self._work()
         elif not inner and (not item or item.kind != "in-progress" or item.expiring(_now())):
             self._work()
-        return None if inner else self._context(self._replies())  # a subagent would keep them
+        return self._context(replies)
 
     def _stop(self) -> Json | None:
         self._drop_requests("main")

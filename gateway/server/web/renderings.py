@@ -18,6 +18,7 @@ MEDIA_TYPES = {
     "text": "text/plain",
     "markdown": "text/markdown",
     "json": "application/json",
+    "html": "text/html",
     "png": "image/png",
     "mp3": "audio/mpeg",
     "ogg": "audio/ogg",

@@ -8,6 +8,8 @@ import pytest
 
 from fold import FoldError
 from fold.gateway.agents.ask import ask
+from fold.gateway.store.journal import Journal
+from fold.kernel.requests import annotate_request
 from tests.support.homes import FOLD
 from tests.support.ntfy import text
 from tests.support.processes import wait_for
@@ -147,3 +149,13 @@ def test_bad_arguments_are_refused(person, how):
     with pytest.raises(FoldError) as caught:
         ask(person.store, "Ship?", **how)
     assert (caught.value.code, items(person)) == ("invalid_request", [])
+
+
+def test_words_sent_with_a_choice_are_part_of_the_answer(person, asking):
+    future, item = asking(choices=["Ship", "Wait"])
+    journal = Journal(person.home)
+    for name, said in (("words", "only after 22:00"), ("pick", "Ship")):
+        request = annotate_request(name, item["id"], said, how="page", choice=name == "pick")
+        journal.write(request, person.now)
+    result = future.result(60)
+    assert not result["choice"] and "only after 22:00" in result["answer"]

@@ -80,6 +80,14 @@ def test_a_reply_reaches_its_own_agent_once(person):
     assert person.feedback("text") == [("for nobody",)]
 
 
+@pytest.mark.parametrize("step", ["UserPromptSubmit", "PostToolUse"])
+def test_going_back_to_work_does_not_make_a_reply_stale(person, step):
+    hook(person, "Stop", last_assistant_message="Shall I push?")
+    person.store.annotate("1", "yes")
+    (reply,) = replies(hook(person, step))
+    assert (reply["text"], reply.get("stale")) == ("yes", None)
+
+
 def test_a_reply_keeps_the_agent_from_stopping_once(person):
     hook(person, "UserPromptSubmit")
     person.store.annotate("1", "also the docs")
