@@ -1,7 +1,6 @@
 """Answering a permission request from the phone. In any doubt, it stays with the terminal."""
 
 import json
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from fold.gateway.agents.ask import Question, signals_deferred
 from fold.gateway.config.source import bad_config, expand, read_source
 from fold.gateway.home import Home
+from fold.gateway.masking import without_secrets
 from fold.gateway.store.api import shorten
 from fold.gateway.store.journal import Journal
 from fold.gateway.wake import gateway_running
@@ -115,11 +115,8 @@ def check_channel(home: Home, name: str) -> None:
 
 def masked(text: str) -> str:
     """Less the secrets that we can know: logins in links, and the environment's."""
-    named = re.compile("TOKEN|SECRET|PASSW|KEY|CREDENTIAL", re.IGNORECASE).search
-    secrets = [value for name, value in os.environ.items() if len(value) >= 8 and named(name)]
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "***")
-    return re.sub(r"(?<=://)[^/\s]+@", "***@", text).encode(errors="replace").decode()
+    text = re.sub(r"(?<=://)[^/\s]+@", "***@", without_secrets(text))
+    return text.encode(errors="replace").decode()
 
 
 def _legible(text: str, limit: int) -> bool:

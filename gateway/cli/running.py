@@ -18,6 +18,7 @@ from fold.gateway.cli.placing import by_ids, declared
 from fold.gateway.cli.writing import advise
 from fold.gateway.config.source import locale_language, read_setting
 from fold.gateway.home import Home
+from fold.gateway.masking import without_secrets
 from fold.gateway.store.api import FoldStore, shorten
 from fold.gateway.store.journal import Journal
 from fold.kernel.checks import MAX_SUMMARY, MAX_TITLE
@@ -32,9 +33,6 @@ _STOPS = (signal.SIGINT, getattr(signal, "SIGPIPE", None))
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
-_SECRET_NAME = re.compile("TOKEN|SECRET|PASSW|KEY|CREDENTIAL", re.IGNORECASE)
-# A short value is as often a setting, as in KEYTIMEOUT=1, so its name must leave no doubt.
-_SURE_NAME = re.compile("(TOKEN|SECRET|PASSW(OR)?D|KEY|CREDENTIALS?)$", re.IGNORECASE)
 
 
 def run_run(home: Home, args: Namespace) -> int:
@@ -49,7 +47,7 @@ def run_run(home: Home, args: Namespace) -> int:
         try:
             status, output = child.run(capture=not args.no_output), child.tail
         except OSError as error:
-            problem = f"{_masked(argv[0])}: {error.strerror}"
+            problem = f"{without_secrets(argv[0])}: {error.strerror}"
             _say(f"cannot run {problem}.")
             status = 127 if isinstance(error, FileNotFoundError) else 126
             output = os.fsencode(problem)
@@ -70,7 +68,7 @@ class _Report:
         self._expires = _checked("--expires", "expires", self._given.pop("expires", _DAY), _DAY)
         for name in ("title", "topic"):
             if self._given.get(name):
-                self._given[name] = _masked(self._given[name])
+                self._given[name] = without_secrets(self._given[name])
         self._problem = ""
 
     def place(self, fields: Callable[[Words], Json]) -> None:
@@ -130,32 +128,17 @@ def _checked(flag: str, field: str, value: str | None, default: str) -> str | No
 
 def last_lines(output: bytes) -> list[str]:
     """The end of the output as a terminal would have left it, less the secrets we can know."""
-    text = _masked(_LOGIN.sub("***@", _ESCAPE.sub("", output.decode(errors="replace"))))
+    text = without_secrets(_LOGIN.sub("***@", _ESCAPE.sub("", output.decode(errors="replace"))))
     rows = (row.rstrip().rpartition("\r")[2] for row in text.split("\n"))
     lines = [line for row in rows if (line := _CONTROL.sub("", row).rstrip())]
     return "\n".join(lines[-_LINES:])[-_CODE_POINTS:].splitlines()
-
-
-def _masked(text: str, mask: Callable[[str], str] = lambda variable: "***") -> str:
-    names = {
-        value.strip(): name
-        for name, value in sorted(os.environ.items())
-        if value.strip() and (_SECRET_NAME if len(value) >= 8 else _SURE_NAME).search(name)
-    }
-    patterns = [  # the very short only where they stand alone, or no word would be left whole
-        re.escape(value) if len(value) >= 4 else rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
-        for value in sorted(names, key=len, reverse=True)
-    ]
-    if not patterns:
-        return text
-    return re.sub("|".join(patterns), lambda found: mask(names[found[0]]), text, flags=re.ASCII)
 
 
 def _identity(argv: list[str], given: str | None) -> Json:
     """The same command in the same folder is one item, so a good run clears a failed one."""
     # Flags and their values stay out of the name: they may hold a password.
     # A secret counts as its variable's name, so that not even the checksum tells of it.
-    program, argv = _masked(argv[0]), [_masked(word, "${}".format) for word in argv]
+    program, argv = without_secrets(argv[0]), [without_secrets(word, "${}".format) for word in argv]
     plain = takewhile(re.compile(r"[\w./][\w./-]*").fullmatch, argv[1:3])
     name = " ".join(Path(word).name for word in (program, *plain))
     title = shorten(name.encode(errors="replace").decode().strip() or "?", MAX_TITLE)

@@ -88,6 +88,12 @@ def test_going_back_to_work_does_not_make_a_reply_stale(person, step):
     assert (reply["text"], reply.get("stale")) == ("yes", None)
 
 
+def test_a_short_password_is_masked_too(person):
+    person.env["PGPASSWORD"] = "hunter2"
+    hook(person, "Stop", last_assistant_message="Logged in with hunter2.")
+    assert items(person)[0]["summary"] == "Logged in with ***."
+
+
 def test_a_reply_keeps_the_agent_from_stopping_once(person):
     hook(person, "UserPromptSubmit")
     person.store.annotate("1", "also the docs")
