@@ -2,13 +2,10 @@
 
 import io
 import json
-import re
 import sys
 
 from fold.kernel.errors import FoldError, Json
-
-# JSON escapes C0 controls by itself, but not these, which a terminal may also obey.
-_ACTIVE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from fold.kernel.escaping import inert_json
 
 
 def use_utf8() -> None:
@@ -20,7 +17,7 @@ def use_utf8() -> None:
 def print_json(result: Json) -> int:
     """Returns the exit status that goes with the result."""
     text = json.dumps(result, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None)
-    print(_ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    print(inert_json(text))
     return int(result.get("accepted") is False)
 
 

@@ -1,17 +1,14 @@
 """The handoff renderer: as much of the content as the budget holds, and a note for a person."""
 
 import json
-import re
 
 from fold.kernel.document import Block, Document, File, line
 from fold.kernel.errors import Json, invalid
+from fold.kernel.escaping import inert_json
 from fold.renderers.api import Artifact, RenderRequest, check_options
 from fold.renderers.handoff.content import Content, Cut
 from fold.renderers.handoff.tokens import estimate
 from fold.renderers.words import Words
-
-# JSON escapes C0 controls by itself, but not these, which a terminal may also obey.
-_ACTIVE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def render(request: RenderRequest) -> Artifact:
@@ -56,7 +53,7 @@ def _cuts_to_fit(content: Content, budget: int) -> list[Cut]:
 def _compact(value: Json) -> str:
     # Escaping Chinese as ASCII would triple its tokens.
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return inert_json(text)
 
 
 def _cost(text: str) -> int:
