@@ -35,7 +35,6 @@ class Report:
     deliveries: tuple[Delivery, ...] = ()  # made or first held in this pass
     waiting: tuple[Delivery, ...] = ()  # held by an earlier pass, and still held
     look_again: datetime | None = None
-    event_seq: int = 0
     ahead: tuple[Callable[[], None], ...] = ()  # slow work that a daemon may do before its time
 
     @property
@@ -66,7 +65,7 @@ class Courier:
             self._prepared = set(jobs)
             ahead = tuple(partial(self._prepare, action, end.snapshot) for action in fresh)
             times = filter(None, (end.plan.look_again, next_expiry(end.snapshot, end.now)))
-            return Report(tuple(self._made), waiting, min(times, default=None), seq, ahead)
+            return Report(tuple(self._made), waiting, min(times, default=None), ahead)
 
     def send(self, name: str, *, budget: int | None = None, item: str | None = None) -> Report:
         """Send a rendering, or the test message, once and now. A bad request is raised."""
@@ -81,7 +80,7 @@ class Courier:
             if not self._made or self._made[-1].error == WINDOW_CLOSED:
                 action, self._made = replace(action, knock=True), []
                 self._post(action, self._compose(action, snapshot, now), now, tracked=False)
-            return Report(tuple(self._made), event_seq=snapshot.head.event_seq)
+            return Report(tuple(self._made))
 
     def look(self) -> tuple[Snapshot, Situation, datetime]:
         # The ledger first: the snapshot then holds every annotation that its asks speak of.

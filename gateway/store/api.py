@@ -197,8 +197,6 @@ def shorten(text: str, limit: int) -> str:
     """To `limit` code points, the ellipsis included."""
     if len(text) <= limit:
         return text
-    if text.isascii():  # each character is a grapheme, and finding that out is a slow import
-        return text[: limit - 1].rstrip() + "…"
     from fold.renderers.cutting import shorten as cut
 
     # Where the first `limit` code points end does not depend on anything far beyond them.
