@@ -67,7 +67,7 @@ $(BIN)/uv:
 	touch $@
 
 .venv/dev: .venv/product
-	$(INSTALL) --editable '.[local]' --group dev
+	$(INSTALL) --editable '.[local,team,vault,canvas]' --group dev
 	touch $@
 
 .tools/bin/ntfy: | $(BIN)/uv

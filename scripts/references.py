@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from fold.gateway.cli.parser import COMMANDS, build_parser
+from fold.gateway.cli.commands import COMMANDS
+from fold.gateway.cli.parser import build_parser
 from fold.gateway.config import schema
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -22,6 +23,9 @@ _TABLES: dict[str, type[BaseModel]] = {
 def commands() -> str:
     sections = []
     for name, command in COMMANDS.items():
+        if command.own_parser:
+            sections.append(f"## {name}\n\n    fold {name} …\n\n{command.summary}")
+            continue
         actions = build_parser(name)._subparsers._group_actions[0]
         parser: ArgumentParser = actions.choices[name]
         usage = " ".join(parser.format_usage().removeprefix("usage: ").split())

@@ -5,7 +5,8 @@ import sys
 from importlib import import_module
 
 from fold.gateway.cli import output
-from fold.gateway.cli.parser import COMMANDS, build_parser
+from fold.gateway.cli.commands import COMMANDS
+from fold.gateway.cli.parser import build_parser
 from fold.gateway.home import Home
 from fold.kernel.errors import FoldError
 

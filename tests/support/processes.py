@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -49,6 +50,7 @@ def running(*command, log=os.devnull, **options):
         yield process
     finally:
         process.terminate()
+        process.send_signal(signal.SIGCONT)  # a test may have frozen it
         try:
             process.wait(20)
         finally:

@@ -1,0 +1,1 @@
+"""Programs that are, to Fold, one more agent. They use only the public SDK."""

@@ -1,0 +1,17 @@
+"""`vault` and `canvas`: apps with parsers of their own, which Fold works without."""
+
+from argparse import Namespace
+from importlib import import_module
+
+from fold.gateway.cli.extras import needing
+from fold.gateway.home import Home
+
+
+def run_app(home: Home, args: Namespace) -> int:
+    with needing(args.command):
+        app = import_module(f"fold.gateway.apps.{args.command}.cli")
+        status: int = app.main(args.argv, home.path if "home" in args else None)
+    return status
+
+
+run_vault = run_canvas = run_app

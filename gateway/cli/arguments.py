@@ -1,0 +1,21 @@
+"""How a command and its arguments are declared."""
+
+from typing import Any, NamedTuple
+
+
+class Command(NamedTuple):
+    module: str  # in this package; it has `run_NAME(home, args)`
+    summary: str
+    arguments: tuple[tuple[str, dict[str, Any]], ...]
+    prints_json: bool = False
+    own_parser: bool = False  # an app's: `args.argv` has all that follows its name
+
+
+def arg(name: str, help: str, metavar: str | None = None, **how: Any) -> tuple[str, dict[str, Any]]:
+    return name, {"help": help, **({"metavar": metavar} if metavar else {}), **how}
+
+
+TEAM = (
+    arg("--database", "a team's PostgreSQL; default: FOLD_DATABASE", "URL"),
+    arg("--settings", "a team's settings file; default: FOLD_SETTINGS", "FILE"),
+)

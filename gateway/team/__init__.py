@@ -1,0 +1,1 @@
+"""Many people on PostgreSQL, with their passes shared out by Procrastinate."""
