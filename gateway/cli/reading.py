@@ -24,4 +24,5 @@ def run_feedback(home: Home, args: Namespace) -> int:
 
 
 def run_history(home: Home, args: Namespace) -> int:
-    return print_json(FoldStore(home.path, warn=warn).history(args.batch, args.item))
+    store = FoldStore(home.path, warn=warn)
+    return print_json(store.history(args.batch, args.item, getattr(args, "after", 0)))

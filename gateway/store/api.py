@@ -163,20 +163,24 @@ class FoldStore:
                     return view
                 time.sleep(_LOOK_EVERY)
 
-    def history(self, batch: str | None = None, item: str | None = None) -> Json:
-        """Accepted records, oldest first: all, the one with a batch id, or an item's."""
+    def history(self, batch: str | None = None, item: str | None = None, after: int = 0) -> Json:
+        """Accepted records, oldest first: all, the one with a batch id, or an item's.
+
+        With `after`, only those that follow that event.
+        """
         _check_names(batch=batch, item=item)
         if batch is not None and item is not None:
             raise invalid("history", "takes a batch id or an item, not both.")
 
         def find(index: Index) -> list[Json]:
+            position(index, after)  # a reader that is ahead of the log has another log in mind
             if batch is not None:
                 return [record] if (record := index.recorded(batch)) else []
             if item is not None:
                 return index.about(index.now.find(item).id)
-            return index.after(0)
+            return index.after(after)
 
-        return {"records": self._journal.read(find)}
+        return {"records": [r for r in self._journal.read(find) if r["event_seq"] > after]}
 
     def _id_of(self, name: str) -> str:
         """An item that is not found goes on by its name, for the kernel to refuse."""

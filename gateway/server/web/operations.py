@@ -102,6 +102,10 @@ OPERATIONS = {
         "The accepted records. After a lost answer, look here for your batch.",
         lambda call: call.store.history(**call.query),
         "History",
-        query={"batch": {"type": "string", "description": "Only this batch id."}, "item": ITEM},
+        query={
+            "batch": {"type": "string", "description": "Only this batch id."},
+            "item": ITEM,
+            "after": whole("Only the records after this event."),
+        },
     ),
 }

@@ -66,6 +66,19 @@ def test_an_agent_asks_hears_and_finishes_under_its_tokens_name(person, agent):
     assert len(agent.get("/v1/state?at=1").json()["root"]["items"]) == 1
 
 
+def test_history_goes_on_from_an_event(person, agent):
+    person.commit(new("a"))
+    person.commit(new("b"))
+    person.commit(patch("a", "high"))
+
+    def seqs(query):
+        return [r["event_seq"] for r in agent.get(f"/v1/history?{query}").json()["records"]]
+
+    assert [seqs(f"after={n}") for n in (0, 1, 3)] == [[1, 2, 3], [2, 3], []]
+    assert (seqs("item=a&after=1"), seqs("batch=b1&after=1")) == ([3], [])
+    assert refusal(agent.get("/v1/history?after=4")) == (409, "invalid_request")
+
+
 def test_observations_are_listed_until_they_are_cited(person, agent):
     mail = (FIXTURES / "sources" / "visa.eml").read_bytes()
     for _ in range(2):
