@@ -69,6 +69,7 @@ def _listen_address(value: str) -> str:
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+ListenAddress = Annotated[str, AfterValidator(_listen_address)]
 Weights = Annotated[tuple[Annotated[str, _among(WEIGHTS)], ...], BeforeValidator(_listed)]
 Kinds = Annotated[tuple[Annotated[str, _among(KINDS)], ...], BeforeValidator(_listed)]
 Crons = Annotated[tuple[Annotated[str, BeforeValidator(_cron)], ...], BeforeValidator(_listed)]
@@ -162,13 +163,26 @@ class QuietTable(Options):
         return self
 
 
+class VaultTable(Options):
+    """`[vault]`."""
+
+    path: str = Field(
+        min_length=1,
+        description="Its folder; `fold serve` then runs `fold vault run` on it.",
+    )
+    every: Duration = Field(
+        default=timedelta(minutes=5),
+        description="How often; 5m. A reply to the vault starts a run at once.",
+    )
+
+
 class ConfigFile(Options):
     """The top level. A table named after a renderer holds that renderer's options."""
 
     version: Literal[1] = Field(default=1, description="The format of this file.")
     lang: str | None = Field(default=None, description="`en` or `zh`; else from the locale.")
     timezone: str | None = Field(default=None, description="An IANA name; else the system's.")
-    listen: Annotated[str, AfterValidator(_listen_address)] = Field(
+    listen: ListenAddress = Field(
         default="127.0.0.1:8788", description="Where `fold serve` takes HTTP requests."
     )
     public_url: WebAddress | None = Field(
@@ -182,3 +196,4 @@ class ConfigFile(Options):
         default={}, description="One table for each source adapter that takes settings."
     )
     quiet: QuietTable | None = Field(default=None, description="Quiet hours; none by default.")
+    vault: VaultTable | None = Field(default=None, description="The vault; none by default.")
