@@ -16,6 +16,7 @@ import httpx2
 
 from fold.channels.api import SOON, Failed, Settings
 from fold.channels.options import Options, Url, is_off
+from fold.channels.reach import Reach, out_of_reach, reach_of
 
 URL_KEYS = ("verify", "cto", "rto")  # as in Apprise: check TLS; connect and read timeouts
 _LONGEST_PAUSE = timedelta(days=1)
@@ -51,16 +52,39 @@ def open_client(
             verify = False
         elif options.ca_file:
             verify = _trusting(settings, options.ca_file)
+        reach = reach_of(settings)
+        if reach is not None and not _within(reach, place := httpx2.URL(base)):
+            key = "api_base" if settings.api_base else "url"
+            raise settings.error(key, f"cannot be used: {out_of_reach(_host(place)).detail}")
         return httpx2.Client(
             base_url=base,
             headers=headers,
             timeout=httpx2.Timeout(read, connect=connect),
             verify=verify,
             trust_env=not (host in ("localhost", "::1") or host.startswith("127.")),
+            event_hooks=None if reach is None else {"request": [partial(_fence, reach)]},
         )
     except (ValueError, httpx2.InvalidURL):
         problem = "has a bad host, port or token; percent-encode any / ? # or @ in a password."
         raise settings.error("url", problem) from None
+
+
+class OutOfReach(httpx2.ConnectError):
+    """A request that was not made, since its host is not allowed."""
+
+
+def _fence(reach: Reach, request: httpx2.Request) -> None:
+    """Sees each request before it leaves: a redirect, a download and a discovered server too."""
+    if not _within(reach, request.url):
+        raise OutOfReach(_host(request.url), request=request)
+
+
+def _within(reach: Reach, url: httpx2.URL) -> bool:
+    return reach.allows(url.scheme, url.raw_host.decode(), url.port)
+
+
+def _host(url: httpx2.URL) -> str:
+    return url.netloc.decode()
 
 
 def attempt(client: httpx2.Client, method: str, path: str, **how: Any) -> httpx2.Response | Failed:
@@ -133,7 +157,9 @@ def chunks(response: httpx2.Response) -> Iterator[bytes]:
 
 def broken(client: httpx2.Client, error: httpx2.RequestError) -> Failed:
     """The failure for a request that got no whole answer."""
-    host = client.base_url.netloc.decode()
+    if isinstance(error, OutOfReach):
+        return out_of_reach(str(error))
+    host = _host(client.base_url)
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         cure = "For a private authority, set ca_file."
         return Failed("tls", f"The certificate of {host} is not trusted. {cure}")

@@ -1,15 +1,16 @@
 """The whole config, checked: each fault is named with its place before anything is done."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
 from fold.channels.options import first_fault
+from fold.channels.reach import Reach
 from fold.gateway import plugins
 from fold.gateway.config.reader import Preferences, preferences
-from fold.gateway.config.schema import ChannelTable, ConfigFile, QuietTable, RouteTable
+from fold.gateway.config.schema import ChannelTable, ConfigFile, QuietTable, RouteTable, VaultTable
 from fold.gateway.config.source import bad_config, expand
 from fold.kernel.errors import Json
 
@@ -21,7 +22,16 @@ _TABLES: dict[str, type[BaseModel]] = {
     "channels": ChannelTable,
     "routes": RouteTable,
     "quiet": QuietTable,
+    "vault": VaultTable,
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """A person's place on one of a team's shared channels."""
+
+    shared: str
+    address: str = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +40,8 @@ class Config:
     file: ConfigFile = field(repr=False)
     routes: tuple[RouteTable, ...]
     secrets: frozenset[str] = field(repr=False)  # whatever came from the environment
+    reach: Reach | None = None  # in a team, all that the person's own channels may reach
+    shares: Mapping[str, Share] = field(default_factory=dict)  # the other channels, by name
 
 
 def check_config(source: Json, secrets_of: Collection[str] | None = None) -> Config:

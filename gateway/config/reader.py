@@ -1,7 +1,7 @@
 """How the person reads: language, time zone, and each renderer's own table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 
 from fold.gateway.config.source import bad_config, expand, locale_language, zone_named
@@ -13,7 +13,7 @@ from fold.renderers.words import LANGUAGES
 class Preferences:
     lang: str
     zone: tzinfo
-    source: Mapping[str, object]
+    source: Mapping[str, object] = field(repr=False)
 
     def options(self, renderer: str) -> Json:
         table = expand(self.source.get(renderer, {}), renderer, set())

@@ -10,7 +10,7 @@ from fold.gateway.files import decode
 from fold.gateway.home import Home
 from fold.kernel.errors import FoldError, Json, nearest
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 
 
 def bad_config(place: str, problem: str) -> FoldError:
@@ -55,7 +55,7 @@ def expand(value: object, place: str, secrets: set[str]) -> object:
         secrets.add(found)
         return found
 
-    return _VARIABLE.sub(fill, value)
+    return VARIABLE.sub(fill, value)
 
 
 def read_setting(home: Home, name: str) -> object:

@@ -1,0 +1,55 @@
+"""The hosts that a channel may reach, where its settings come from someone who is not trusted."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fold.channels.api import Failed, Settings
+
+_NAME = r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*"
+_ENTRY = re.compile(rf"(?:(\*\.)?({_NAME})|\[([0-9a-f:.]+)\])(?::([0-9]{{1,5}}))?")
+_USUAL_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """Each entry is HOST, *.DOMAIN or [IPV6], and may end in :PORT. With none, it is the web's."""
+
+    entries: tuple[tuple[bool, str, int | None], ...] = ()
+
+    @classmethod
+    def of(cls, hosts: Iterable[str]) -> "Reach":
+        entries = []
+        for host in hosts:
+            found = _ENTRY.fullmatch(host.lower())
+            # A wildcard over numbers would match addresses, and not names under one owner.
+            if not found or int(found[4] or 0) > 65535 or (found[1] and found[2][-1].isdigit()):
+                raise ValueError(
+                    f'has {host!r}; write "ntfy.example.org", "*.example.org" or "10.0.0.5:8080".'
+                )
+            entries.append((bool(found[1]), found[2] or found[3], found[4] and int(found[4])))
+        return cls(tuple((wild, name, port or None) for wild, name, port in entries))
+
+    def allows(self, scheme: str, host: str, port: int | None) -> bool:
+        host, usual = host.lower(), _USUAL_PORTS.get(scheme)
+        port = usual if port is None else port
+        return usual is not None and any(
+            (bool(re.fullmatch(rf"{_NAME}\.{re.escape(name)}", host)) if wild else host == name)
+            and port == (usual if allowed is None else allowed)
+            for wild, name, allowed in self.entries
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Fenced(Settings):
+    reach: Reach = Reach()
+
+
+def reach_of(settings: Settings) -> Reach | None:
+    """None where the settings are the machine's owner's, who may reach anything."""
+    return settings.reach if isinstance(settings, Fenced) else None
+
+
+def out_of_reach(host: str) -> Failed:
+    detail = f"{host} is not among the allowed hosts; ask the operator to add it to allowed_hosts."
+    return Failed("host_not_allowed", detail, None)

@@ -1,0 +1,168 @@
+"""What the operator decides: from flags, else the environment, else their file."""
+
+import os
+import re
+from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field, ValidationError, field_validator
+
+from fold.channels.options import Options, first_fault
+from fold.channels.reach import Reach
+from fold.gateway import plugins
+from fold.gateway.config.reader import preferences
+from fold.gateway.config.schema import ListenAddress, WebAddress
+from fold.gateway.config.source import expand, parse_source
+from fold.gateway.files import decode
+from fold.gateway.team.sealing import split_keys
+from fold.gateway.team.shared import KINDS, SharedChannel
+from fold.kernel.errors import FoldError, Json
+
+VARIABLES = {
+    "database": "FOLD_DATABASE",
+    "key": "FOLD_TEAM_KEY",
+    "public_url": "FOLD_PUBLIC_URL",
+    "listen": "FOLD_LISTEN",
+    "allowed_hosts": "FOLD_ALLOWED_HOSTS",
+}
+_NEEDED = {
+    "database": "Name the database with --database URL or FOLD_DATABASE.",
+    "key": "Set FOLD_TEAM_KEY, which encrypts people's secrets. `fold people key` makes one.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    database: str = field(repr=False)
+    key: str = field(repr=False)
+    public_url: str | None = None
+    listen: str = "127.0.0.1:8788"
+    allowed_hosts: tuple[str, ...] = ()
+    shared: Mapping[str, SharedChannel] = field(default_factory=dict)
+    lang: str = "en"  # these two are for people who name none: machines may differ in their own
+    timezone: str = "UTC"
+    renderers: Mapping[str, Json] = field(default_factory=dict, repr=False)  # under everyone's
+
+
+class SharedTable(Options):
+    """`[shared.NAME]`. The channel itself reads any other key."""
+
+    model_config = ConfigDict(extra="allow")
+
+    url: str
+    api_base: WebAddress | None = None
+    updates: bool = True
+    topic_prefix: str = "fold-"
+
+    @field_validator("topic_prefix")
+    @classmethod
+    def _begins_a_topic(cls, value: str) -> str:
+        if not re.fullmatch(r"[-_A-Za-z0-9]{1,24}", value):
+            raise ValueError("should be 1 to 24 letters, digits, - or _.")
+        return value
+
+
+class SettingsFile(Options):
+    version: Literal[1] = 1
+    database: str = Field(min_length=1)
+    key: str
+    public_url: WebAddress | None = None
+    listen: ListenAddress = "127.0.0.1:8788"
+    allowed_hosts: tuple[str, ...] = ()
+    lang: str = "en"
+    timezone: str = "UTC"
+    shared: dict[str, SharedTable] = Field(default={})
+    voice: dict[str, Any] | None = None
+    overview: dict[str, Any] | None = None
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _are_hosts(cls, value: tuple[str, ...]) -> tuple[str, ...]:
+        Reach.of(value)
+        return value
+
+
+def read_settings(args: Namespace | None = None) -> Settings:
+    """Reads `args.settings`, `.database`, `.public_url` and `.listen`, where there are such."""
+    path = getattr(args, "settings", None) or os.environ.get("FOLD_SETTINGS")
+    given: Json = {}
+    for key, variable in VARIABLES.items():
+        flag = getattr(args, key, None) if key != "key" else None
+        if value := flag or os.environ.get(variable, "").strip():
+            given[key] = value.replace(",", " ").split() if key == "allowed_hosts" else value
+    try:
+        source = {key: v for key, v in _read(path).items() if key not in given}
+        filled = {key: expand(value, key, set()) for key, value in source.items()}
+        return check_settings(filled | given)
+    except FoldError as error:
+        if error.code != "invalid_config":
+            raise
+        place = str(error.details.get("target")).replace("channels.", "shared.", 1)
+        problem = error.message.removeprefix("fold.toml: ").replace("channels.", "shared.", 1)
+        top = re.split(r"[.\[]", place)[0]
+        origin = f"{VARIABLES[top]} or its flag" if top in given else path
+        raise FoldError("invalid_settings", f"{origin}: {problem}", target=place) from None
+
+
+def check_settings(source: Json) -> Settings:
+    """From the tables of an operator's file, with variables filled in."""
+    if isinstance(version := source.get("version"), int) and version > 1:
+        message = f"The settings are of version {version}, and this Fold reads 1. Upgrade Fold."
+        raise FoldError("newer_format", message, target="version")
+    try:
+        file = SettingsFile.model_validate(source)
+    except ValidationError as error:
+        place, problem = first_fault(error, SettingsFile.model_fields)
+        if place in _NEEDED and place not in source:
+            raise FoldError("invalid_settings", _NEEDED[place], target=place) from None
+        raise _bad(place, problem) from None
+    split_keys(file.key)
+    reader = preferences({"lang": file.lang, "timezone": file.timezone})
+    tables = {"voice": file.voice, "overview": file.overview}
+    return Settings(
+        file.database,
+        file.key,
+        file.public_url,
+        file.listen,
+        file.allowed_hosts,
+        {name: _shared(name, table) for name, table in file.shared.items()},
+        reader.lang,
+        file.timezone,
+        {name: table for name, table in tables.items() if table is not None},
+    )
+
+
+def _read(path: str | None) -> Json:
+    try:
+        return parse_source(decode(Path(path).expanduser().read_bytes())) if path else {}
+    except OSError as error:
+        raise _bad("the file", f"cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise _bad("the file", f"{error}.") from None
+
+
+def _shared(name: str, table: SharedTable) -> SharedChannel:
+    place = f"shared.{name}"
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise _bad(f"shared.{name!r}", "should be named with a-z, 0-9, - or _.")
+    scheme = table.url.strip().partition("://")[0].lower()
+    if scheme not in KINDS:
+        raise _bad(f"{place}.url", f"should begin with one of {'://, '.join(KINDS)}://.")
+    if not re.fullmatch(r"\w+://[^/?]+/?(\?(?!(.*&)?to=).*)?", table.url.strip(), re.I):
+        raise _bad(
+            f"{place}.url", "should name no chat, topic or number: each person has their own."
+        )
+    values = table.model_dump(exclude_unset=True, exclude={"topic_prefix"})
+    for key in ("reply_topic", "person", "user_id", "fallback"):
+        if key in values:
+            raise _bad(f"{place}.{key}", "would be the same for everyone; remove it.")
+    shared = SharedChannel(name, KINDS[scheme], values, table.topic_prefix)
+    plugins.load(plugins.CHANNELS, scheme)(shared.channel_settings(shared.placeholder)).close()
+    return shared
+
+
+def _bad(place: str, problem: str) -> FoldError:
+    return FoldError("invalid_config", f"{place} {problem}", target=place)
