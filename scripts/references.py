@@ -17,6 +17,7 @@ _TABLES: dict[str, type[BaseModel]] = {
     "`[channels.NAME]`": schema.ChannelTable,
     "`[[routes]]`": schema.RouteTable,
     "`[quiet]`": schema.QuietTable,
+    "`[vault]`": schema.VaultTable,
 }
 
 

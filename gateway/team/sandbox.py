@@ -66,7 +66,7 @@ def person_config(text: str, settings: Settings, public_url: str | None) -> Conf
     config = check_config(safe)
     for index, route in enumerate(config.routes):
         if route.send not in ("alert", *_RENDERERS):
-            raise _refused(f"routes[{index}].send", f"is not one of Fold's own renderers.")
+            raise _refused(f"routes[{index}].send", "is not one of Fold's own renderers.")
     return replace(config, reach=Reach.of(settings.allowed_hosts), shares=shares)
 
 

@@ -55,7 +55,7 @@ class Sealer:
                 f"{context} is sealed in format {head[0]}, and this Fold reads up to {FORMAT}. "
                 "Upgrade Fold."
             )
-            raise FoldError("newer_format", message, target=context)
+            raise FoldError("format_too_new", message, target=context)
         if len(rest) < _NONCE + _TAG or head[0] != FORMAT:
             raise _damaged(context)
         if head not in self._ciphers:

@@ -111,7 +111,7 @@ def check_settings(source: Json) -> Settings:
     """From the tables of an operator's file, with variables filled in."""
     if isinstance(version := source.get("version"), int) and version > 1:
         message = f"The settings are of version {version}, and this Fold reads 1. Upgrade Fold."
-        raise FoldError("newer_format", message, target="version")
+        raise FoldError("format_too_new", message, target="version")
     try:
         file = SettingsFile.model_validate(source)
     except ValidationError as error:

@@ -24,7 +24,7 @@ def program(name):
 
 
 class PostgresServer:
-    """Unless `durable`, it does not sync: a killed process loses nothing by that, a power cut would.
+    """Unless `durable`, it does not sync: a kill loses nothing by that, as a power cut would.
 
     Any other keyword is a setting of PostgreSQL's.
     """
