@@ -1,0 +1,98 @@
+"""90-System/config.yaml. Each sub-package lists its own sections in `settings.SECTIONS`."""
+
+import locale
+import os
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fold import FoldError
+from fold.gateway.apps.vault import layout, parts, yamlread
+from fold.gateway.apps.vault.faults import Fault, Unreadable
+from fold.gateway.apps.vault.text import decode
+from fold.gateway.apps.vault.words import LANGUAGES
+
+
+class Section(BaseModel):
+    """One table of the config, under `key`. Every field has a default and a description."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    key: ClassVar[str]
+
+
+S = TypeVar("S", bound=Section)
+
+
+def sections() -> list[type[Section]]:
+    return [section for module in parts.modules("settings") for section in module.SECTIONS]
+
+
+def system_language() -> str:
+    names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    name = next(filter(None, names), None) or locale.getlocale()[0] or ""
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+
+
+class Config:
+    def __init__(self, root: Path) -> None:
+        self._sections: dict[type[Section], Section] = {}
+        try:
+            self.text = decode((root / layout.CONFIG).read_bytes()).text
+            self.values: dict[str, Any] = yamlread.load(self.text) or {}
+        except (FileNotFoundError, NotADirectoryError):
+            problem = f"{root} is not a vault. Make it one with `fold vault init {root}`."
+            raise FoldError("no_vault", problem, path=str(root)) from None
+        except (OSError, ValueError) as error:
+            fault = Fault(layout.CONFIG, getattr(error, "line", 1), "bad_config", str(error))
+            raise Unreadable(fault, code="bad_config") from None
+        if not isinstance(self.values, dict):
+            raise self._bad("", "it should be lines of `name: value`")
+        found = str(self.values.get("format") or layout.FORMAT)
+        if not found.isdecimal():
+            raise self._bad("format", f"format is {found!r}; it should be {layout.FORMAT}")
+        if int(found) > layout.FORMAT:
+            problem = (
+                f"{root} is in vault format {found}, and this Fold reads up to {layout.FORMAT}. "
+                "Nothing was changed; upgrade Fold."
+            )
+            raise FoldError("newer_format", problem, format=int(found))
+        lang = str(self.values.get("lang") or system_language())
+        self.lang = lang.lower().replace("_", "-").partition("-")[0]
+        if self.lang not in LANGUAGES:
+            raise self._bad("lang", f"lang is {lang!r}; write en or zh")
+        self.zone = self._zone(self.values.get("timezone"))
+
+    def section(self, model: type[S]) -> S:
+        if model not in self._sections:
+            given = self.values.get(model.key)
+            if isinstance(given, dict):
+                given = {key: value for key, value in given.items() if value is not None}
+            try:
+                self._sections[model] = model.model_validate({} if given is None else given)
+            except ValidationError as error:
+                from fold.gateway.apps.vault.schemas import explain
+
+                found = [{**each, "loc": (model.key, *each["loc"])} for each in error.errors()]
+                faults = (self.fault(cast(Any, each["loc"]), explain(each)) for each in found)
+                raise Unreadable(*faults, code="bad_config") from None
+        return cast(S, self._sections[model])
+
+    def fault(self, place: yamlread.Place, problem: str) -> Fault:
+        return Fault(layout.CONFIG, yamlread.line_of(self.text, place), "bad_config", problem)
+
+    def _bad(self, key: str, problem: str) -> Unreadable:
+        return Unreadable(self.fault((key,), problem), code="bad_config")
+
+    def _zone(self, name: object) -> tzinfo:
+        if not name:
+            from tzlocal import get_localzone
+
+            return get_localzone()
+        try:
+            return ZoneInfo(str(name))
+        except (KeyError, ValueError, OSError):
+            problem = f"timezone is {name!r}; write a name such as Asia/Shanghai"
+            raise self._bad("timezone", problem) from None

@@ -1,0 +1,14 @@
+"""Something that waits for the person's word."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    id: str  # lower-case letters, digits and hyphens; changes if what is asked about does
+    kind: str  # "wiki", "proposal", "quote" or "verdict"
+    path: str  # the note whose state this is
+    title: str  # at most 24 code points
+    summary: str  # at most 60
+    detail: str
+    choices: tuple[str, ...]  # up to 3 labels, in the vault's language; `settle` takes one

@@ -1,0 +1,1 @@
+"""The language model: any endpoint that speaks OpenAI's chat API."""

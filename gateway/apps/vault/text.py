@@ -1,0 +1,55 @@
+"""Bytes to text, remembering how to write them back."""
+
+import codecs
+from contextlib import suppress
+from dataclasses import dataclass
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+# Among all charsets, a short note's would often be guessed wrongly.
+_LIKELY = ["gb18030", "big5", "cp1252", "utf_16_le", "utf_16_be"]
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    text: str  # with its own line ends
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        """`text` as the original was saved, or in UTF-8 if that charset cannot hold it."""
+        try:
+            return self.mark + text.encode(self.encoding)
+        except UnicodeEncodeError:
+            return text.encode("utf-8", "replace")
+
+
+def decode(data: bytes) -> Decoded:
+    """Raises ValueError if it is not text."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return Decoded(data[len(mark) :].decode(encoding), encoding, mark)
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return Decoded(data.decode())
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=_LIKELY).best()
+    if best is None or "\0" in str(best):
+        raise ValueError("its charset is unknown")
+    return Decoded(str(best), best.encoding)
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` code points."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

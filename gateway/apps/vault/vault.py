@@ -1,0 +1,303 @@
+"""A vault: its notes, and the one place that writes them."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, datetime
+from pathlib import Path, PurePath
+from typing import Any, Final
+
+from fold import FoldError
+from fold.gateway.apps.vault import disk, layout, rules, yamlread, yamlwrite
+from fold.gateway.apps.vault.config import Config
+from fold.gateway.apps.vault.faults import Fault, Unreadable
+from fold.gateway.apps.vault.notes import Note, parse, split
+from fold.gateway.apps.vault.rules import Writer
+from fold.gateway.apps.vault.shelf import Shelf, scan
+from fold.gateway.apps.vault.text import decode, unix_lines
+from fold.gateway.apps.vault.words import Words
+
+__all__ = ["MACHINE", "PERSON", "Note", "Vault", "Writer"]
+
+MACHINE: Final = "machine"
+PERSON: Final = "person"  # their own command, reply or tap
+
+
+def _to_stderr(fault: Fault) -> None:
+    print(f"{fault} (skipped)", file=sys.stderr)
+
+
+class Vault:
+    """Writes raise `FoldError`: `never` (with `details["rule"]`), `edit_conflict`, `note_exists`,
+    `bad_note`, `bad_path` or `vault_unwritable`. The file is then as it was.
+    """
+
+    def __init__(self, root: str | Path, report: Callable[[Fault], None] = _to_stderr) -> None:
+        self.root = Path(root).expanduser().resolve()
+        self.config = Config(self.root)
+        self.words = Words(self.config.lang)
+        self.faults: set[Fault] = set()  # of the notes skipped so far; each is reported once
+        self._report = report
+        self._shelf = Shelf(self.root, self.config.zone)
+        self._steady: dict[str, str] | None = None
+
+    def today(self, now: datetime) -> date:
+        return now.astimezone(self.config.zone).date()
+
+    def cache(self, name: str) -> Path:
+        """A path for something that can be rebuilt, in a folder that exists and git ignores."""
+        folder = self.root / layout.CACHE
+        if not (folder / ".gitignore").exists():
+            with self._writing(layout.CACHE):
+                folder.mkdir(exist_ok=True)
+                (folder / ".gitignore").write_text("*\n")
+        return folder / name
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """One holder of `name` at a time, across processes. Not re-entrant."""
+        from filelock import FileLock
+
+        lock = FileLock(self.cache(f"{name}.lock"))
+        with self._writing(layout.CACHE):
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def stamps(self) -> dict[str, str]:
+        """Every note's path, unread, with a stamp that changes when its file does.
+
+        An empty stamp means that the file is too new to tell: compare `Note.digest`.
+        """
+        if self._steady is not None:
+            return self._steady
+        faults: list[Fault] = []
+        found = scan(self.root, None, faults)
+        self._skip(faults)
+        return found
+
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """List the folders once for all the reads inside. This vault's own writes are seen."""
+        outer, self._steady = self._steady, self.stamps()
+        try:
+            yield
+        finally:
+            self._steady = outer
+
+    def notes(self, type: str | None = None) -> list[Note]:
+        """In order of path. Bad notes are skipped and reported."""
+        faults: list[Fault] = []
+        found = self._shelf.notes(self.stamps(), type, faults)
+        self._skip(faults)
+        return found
+
+    def find(self, id: str, type: str | None = None) -> Note | None:
+        """The note with this id, or else this file name."""
+        notes = self.notes(type)
+        named = (note for note in notes if PurePath(note.path).stem == id)
+        return next((note for note in notes if note.id == id), None) or next(named, None)
+
+    def read(self, path: str | PurePath) -> Note:
+        """As it is now. Raises `FoldError`: `unknown_note` or `bad_note`."""
+        path = disk.relative(self.root, path)
+        try:
+            return self._shelf.note(path)
+        except FileNotFoundError:
+            raise FoldError("unknown_note", f"There is no note {path}.", path=path) from None
+
+    def create(
+        self,
+        type: str,
+        fields: Mapping[str, Any],
+        body: str = "",
+        *,
+        by: Writer,
+        now: datetime,
+        path: str | None = None,
+        replace: bool = False,
+    ) -> Note:
+        """A new note, in its type's folder under its id, which is made up if `fields` has none.
+
+        With `replace`, it takes the place of one that is there, as far as the rules allow.
+        """
+        now = now.astimezone(self.config.zone)
+        prefix, folder = layout.HOMES.get(type, (type, ""))
+        day = fields.get("date") if isinstance(fields.get("date"), date) else now
+        folder = folder.format(month=f"{day:%Y-%m}")
+        identity = fields.get("id") or (f"daily_{day:%Y%m%d}" if type == "daily" else None)
+        seed = repr((fields, body, now))
+        with self.locked("write"):
+            while not identity:
+                seed = hashlib.sha256(seed.encode()).hexdigest()
+                identity = f"{prefix}_{now:%Y%m%d}_{seed[:4]}"
+                if (self.root / folder / f"{identity}.md").exists():
+                    identity = None
+            name = re.sub(r'[\\/:*?"<>|\0-\x1f]', "_", identity)
+            path = disk.relative(self.root, path or f"{folder}/{name}.md")
+            front = {"type": type, "id": identity, "created": now}
+            front |= {key: value for key, value in fields.items() if value is not None}
+            data = f"---\n{yamlwrite.dump(front)}---\n{_ended(body)}".encode("utf-8", "replace")
+            old = self._content(path)
+            if old is not None and not replace:
+                raise FoldError("note_exists", f"{path} already exists.", path=path)
+            self._commit(path, old, data, by)
+        return self.read(path)
+
+    def edit(
+        self,
+        note: Note | str,
+        changes: Mapping[str, Any] | None = None,
+        *,
+        by: Writer,
+        now: datetime | None = None,
+        body: str | None = None,
+        append: str = "",
+    ) -> Note:
+        """Give top-level fields new values (`None` removes one), and replace or add to the body.
+
+        Comments, order, charset and line ends stay. So does whatever was changed elsewhere since
+        `note` was read; if that is something this edit changes, it is an `edit_conflict`.
+        `now` goes in `updated`.
+        """
+        changes = yamlwrite.plain(changes or {})
+        path = disk.relative(self.root, note if isinstance(note, str) else note.path)
+        with self.locked("write"):
+            if (old := self._content(path)) is None:
+                raise FoldError("unknown_note", f"There is no note {path}.", path=path)
+            current = parse(path, old, self.config.zone)
+            seen = note if isinstance(note, Note) else current
+            for key, value in changes.items():
+                if current.fields.get(key) not in (seen.fields.get(key), value):
+                    raise _conflict(path, key)
+            if body is not None and current.body not in (seen.body, _ended(body)):
+                raise _conflict(path, "its text")
+            after = {**current.fields, **changes}
+            if body is not None and _ended(body) == current.body:
+                body = None
+            same = all(current.fields.get(key) == value for key, value in changes.items())
+            if same and body is None and not append:
+                return current
+            if now and current.type != "raw":
+                after["updated"] = yamlwrite.plain(now.astimezone(self.config.zone))
+            if current.type == "spec" and "version" not in changes:
+                after["version"] += 1
+            self._commit(path, old, _edited(current, old, after, body, append), by)
+        return self.read(path)
+
+    def edit_data(self, path: str, changes: Mapping[str, Any], *, by: Writer) -> None:
+        """As `edit`, for a YAML file such as the dependency graph. It is made if it is missing."""
+        path = disk.relative(self.root, path)
+        with self.locked("write"):
+            old = self._content(path)
+            try:
+                saved = decode(old or b"")
+                before = yamlread.load(saved.text) or {}
+                after = {**before, **yamlwrite.plain(changes)}
+            except (ValueError, TypeError) as error:
+                fault = Fault(path, getattr(error, "line", 1), "bad_yaml", str(error))
+                raise Unreadable(fault) from None
+            self._commit(path, old, saved.encode(yamlwrite.change(saved.text, before, after)), by)
+
+    def write_file(self, path: str | PurePath, data: str | bytes, *, by: Writer) -> Path:
+        """Write or replace a whole file: a report, a packet, a log. The same rules hold."""
+        path = disk.relative(self.root, path)
+        new = data.encode("utf-8", "replace") if isinstance(data, str) else data
+        with self.locked("write"):
+            self._commit(path, self._content(path), new, by)
+        return self.root / path
+
+    def remove(self, path: str | PurePath, *, by: Writer) -> None:
+        path = disk.relative(self.root, path)
+        with self.locked("write"):
+            self._commit(path, self._content(path), None, by)
+
+    def _commit(self, path: str, old: bytes | None, new: bytes | None, by: Writer) -> None:
+        if old == new:
+            return
+        rules.check_place(path, old, new, by)
+        is_note = path.lower().endswith(".md") and not layout.within(path, *layout.NOT_NOTES)
+        if is_note:
+            before = self._replaced(path, old, by)
+            after = None if new is None else parse(path, new, self.config.zone)
+            rules.check_note(before, after, by, lambda: self.notes("error"))
+        with self._writing(path):
+            if old is not None and is_note and layout.type_at(path) == "spec":
+                self.snapshot(path, old)
+            if new is None:
+                (self.root / path).unlink()
+            elif not disk.replace(self.root / path, new, old):
+                raise _conflict(path, "it")
+        if is_note and self._steady is not None:
+            self._steady[path] = ""
+
+    def snapshot(self, path: str, data: bytes) -> None:
+        """Keep this version of a spec note in its history, unless it is the newest there."""
+        name = PurePath(path).stem
+        kept = self.snapshots(name)
+        if not kept or self._content(kept[max(kept)]) != data:
+            place = f"{layout.SPEC_HISTORY}/{name}.{max(kept, default=0) + 1:04}.md"
+            self._commit(disk.relative(self.root, place), None, data, MACHINE)
+
+    def snapshots(self, name: str) -> dict[int, str]:
+        """The path of each kept version of a spec note, by number."""
+        names = (path.name for path in (self.root / layout.SPEC_HISTORY).glob("*.md"))
+        found = (re.fullmatch(rf"{re.escape(name)}\.(\d+)\.md", each) for each in sorted(names))
+        return {int(match[1]): f"{layout.SPEC_HISTORY}/{match[0]}" for match in found if match}
+
+    def _replaced(self, path: str, old: bytes | None, by: Writer) -> Note | None:
+        try:
+            return None if old is None else parse(path, old, self.config.zone)
+        except Unreadable:
+            if by != PERSON:  # it may be their half-made edit
+                raise
+            return None
+
+    def _content(self, path: str) -> bytes | None:
+        with self._writing(path):
+            return disk.content(self.root / path)
+
+    @contextmanager
+    def _writing(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            problem = f"{self.root / path} cannot be written: {error.strerror or error}."
+            raise FoldError("vault_unwritable", problem, path=path) from None
+
+    def _skip(self, faults: list[Fault]) -> None:
+        for fault in faults:
+            if fault not in self.faults:
+                self.faults.add(fault)
+                self._report(fault)
+
+
+def _ended(body: str) -> str:
+    return unix_lines(body if not body or body.endswith("\n") else body + "\n")
+
+
+def _conflict(path: str, what: str) -> FoldError:
+    problem = f"{path} was left alone, because {what} was changed meanwhile. Try again."
+    return FoldError("edit_conflict", problem, path=path)
+
+
+def _edited(note: Note, old: bytes, after: dict[str, Any], body: str | None, more: str) -> bytes:
+    source = split(note.path, old)
+    ending = match[0] if (match := re.search(r"\r\n|\r|\n", source.saved.text)) else "\n"
+    front = yamlwrite.change(source.front, note.fields, after)
+    if not source.front:
+        front = front.replace("\n", ending)
+    text = source.body if body is None else _ended(body).replace("\n", ending)
+    if more:
+        text += (ending if text and text[-1] not in "\r\n" else "") + _ended(more).replace(
+            "\n", ending
+        )
+    fence = f"---{ending}" if front else ""
+    closing = source.closing or fence
+    if text and closing and closing[-1] not in "\r\n":
+        closing += ending
+    return source.saved.encode((source.opening or fence) + front + closing + text)
