@@ -6,7 +6,7 @@ COMPILE := $(BIN)/python -m compileall -q fold kernel renderers channels gateway
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export UV_NATIVE_TLS := 1
 
-.PHONY: demo test test-full survive lint tools install-check bench docs pins
+.PHONY: demo test test-full survive lint tools install-check bench docs pins team
 
 demo: .venv/product
 	sh scripts/browser.sh
@@ -22,6 +22,9 @@ test-full: lint tools
 	sh scripts/hook-types.sh
 	sh scripts/voice-models.sh
 	sh scripts/voice-whisper.sh
+	sh scripts/codex.sh
+	sh scripts/vault-search-models.sh
+	sh scripts/canvas-agents.sh
 	$(BIN)/pytest -q -m ''
 
 survive: tools
@@ -40,6 +43,7 @@ tools: .venv/dev .tools/bin/ntfy
 	sh scripts/alertmanager.sh
 	sh scripts/systemd.sh
 	sh scripts/axe.sh
+	sh scripts/postgres.sh
 	$(COMPILE)
 
 install-check: .venv/product
@@ -47,7 +51,13 @@ install-check: .venv/product
 
 bench: tools
 	sh scripts/voice-models.sh
+	sh scripts/vault-search-models.sh
 	$(BIN)/python -m benchmarks
+
+# PostgreSQL, a server and two workers on this machine, until stopped.
+team: .venv/dev
+	sh scripts/postgres.sh
+	sh scripts/team.sh
 
 # Rewrites the references that are generated from the code.
 docs: .venv/dev

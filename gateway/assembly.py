@@ -56,15 +56,9 @@ class Gateway:
         able = {outlet.name: Abilities.of(outlet.channel) for outlet in outlets}
         policies(config, able, "")  # the last of the checks
         self.journal, self.ledger = Journal(home, warn), Ledger(home, warn)
-        log_id = self.journal.read(lambda index: index.log_id) or self.journal.begin()
-        self.ledger.write(lambda entries: entries.follow(log_id))
-        try:
-            self.signer = Signer(home_key(home), log_id)
-        except OSError as error:
-            raise home.unusable(error) from None
-        self.studio = Studio(self.journal, self.ledger, config.reader)
+        self.signer, self.studio = self._signer(), self._studio()
         self.words = Words(config.reader.lang)
-        self._lookout, policy = Lookout(self.journal), policies(config, able, log_id)
+        self._lookout, policy = Lookout(self.journal), policies(config, able, self.signer.log_id)
         self.lanes = {o.name: self._lane(replace(o, policy=policy[o.name])) for o in outlets}
 
     def __enter__(self) -> Self:
@@ -100,6 +94,14 @@ class Gateway:
                 again = pool.map(lambda lane: lane.courier.deliver(), lanes)
                 reports += [replace(report, waiting=()) for report in again]
             return reports
+
+    def _signer(self) -> Signer:
+        log_id = self.journal.read(lambda index: index.log_id) or self.journal.begin()
+        self.ledger.write(lambda entries: entries.follow(log_id))
+        return Signer(home_key(self.home), log_id)
+
+    def _studio(self) -> Studio:
+        return Studio(self.journal, self.ledger, self.config.reader)
 
     def _lane(self, outlet: Outlet) -> Lane:
         composer = Composer(

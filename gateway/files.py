@@ -4,10 +4,8 @@ import codecs
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-
-from fold.gateway.home import Home
 
 BINARY = getattr(os, "O_BINARY", 0)
 
@@ -48,17 +46,6 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
         yield lock(descriptor, wait=wait)
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def turn(home: Home, name: str) -> Iterator[None]:
-    """Hold one of a home's locks. A home that has no room or right for it is a `FoldError`."""
-    with ExitStack() as held:
-        try:
-            held.enter_context(locked(home.folder(home.run) / f"{name}.lock"))
-        except OSError as error:
-            raise home.unusable(error) from None
-        yield
 
 
 def sync(descriptor: int) -> None:

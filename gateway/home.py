@@ -4,13 +4,22 @@ import os
 import sys
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fold.kernel.errors import FoldError
 from fold.kernel.times import parse_time
 
+if TYPE_CHECKING:  # each of these imports this module
+    from fold.gateway.delivery.ledger import LedgerStorage
+    from fold.gateway.shelf import Shelf
+    from fold.gateway.store.journal import Storage
+    from fold.gateway.store.log import Warn
+
 
 class Home:
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None = None, url: str | None = None) -> None:
+        """With `url`, the state is at that gateway, and the folder holds only this side's marks."""
+        self.url = url
         chosen = path or os.environ.get("FOLD_HOME") or _data_folder() / "fold"
         self.path = Path(chosen).expanduser().absolute()
         self.log = self.path / "events.jsonl"
@@ -27,6 +36,22 @@ class Home:
         if path:
             path.mkdir(mode=0o700, exist_ok=True)
         return path or self.path
+
+    def log_storage(self, warn: "Warn") -> "Storage":
+        from fold.gateway.store.folder import FolderStorage
+
+        return FolderStorage(self, warn)
+
+    def ledger_storage(self, warn: "Warn") -> "LedgerStorage":
+        from fold.gateway.delivery.ledger_file import LedgerFile
+
+        return LedgerFile(self, warn)
+
+    @property
+    def shelf(self) -> "Shelf":
+        from fold.gateway.shelf import Shelf
+
+        return Shelf(self)
 
     def zone(self) -> tzinfo | None:
         """The configured time zone; None stands for the system's."""

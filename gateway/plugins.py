@@ -1,6 +1,8 @@
 """Finding a plugin by name, and loading that one alone."""
 
-from importlib.metadata import entry_points
+import sys
+from functools import lru_cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 from fold.kernel.errors import FoldError, nearest
@@ -9,13 +11,19 @@ RENDERERS = "fold.renderers"
 CHANNELS = "fold.channels"
 
 
+@lru_cache(64)
+def _installed(group: str, *path: str) -> EntryPoints:
+    """A scan reads every package on the path, and a team's worker asks for each person."""
+    return entry_points(group=group)
+
+
 def names(group: str) -> list[str]:
-    return sorted(entry_points(group=group).names)
+    return sorted(_installed(group, *sys.path).names)
 
 
 def load(group: str, name: str) -> Any:
     """The plugin, or None if none has that name."""
-    for entry in entry_points(group=group, name=name):
+    for entry in _installed(group, *sys.path).select(name=name):
         try:
             return entry.load()
         except Exception as error:

@@ -35,11 +35,18 @@ class Rendering:
     snapshot: Snapshot
 
 
+class PostponedError(Exception):
+    """The rendering is being made elsewhere, and another pass will follow when it is ready."""
+
+
 class Studio:
-    def __init__(self, journal: Journal, ledger: Ledger, reader: Preferences) -> None:
+    def __init__(
+        self, journal: Journal, ledger: Ledger, reader: Preferences, shared: Resources | None = None
+    ) -> None:
+        """`shared` resources outlast this studio."""
         self._journal, self._ledger, self._reader = journal, ledger, reader
         self._loaded: dict[str, Renderer] = {}
-        self.resources = Resources(journal.home.cache)
+        self.resources, self._shared = shared or Resources(journal.home.cache), shared
 
     def render(self, order: Order) -> Rendering:
         renderer, request = self._renderer(order.name), self.request(order)
@@ -79,7 +86,8 @@ class Studio:
         )
 
     def close(self) -> None:
-        self.resources.close()
+        if not self._shared:
+            self.resources.close()
 
     def _renderer(self, name: str) -> Renderer:
         if name not in self._loaded:

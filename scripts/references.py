@@ -30,7 +30,7 @@ def commands() -> str:
         actions = build_parser(name)._subparsers._group_actions[0]
         parser: ArgumentParser = actions.choices[name]
         usage = " ".join(parser.format_usage().removeprefix("usage: ").split())
-        usage = usage.replace(" [-h]", "").replace(" [--home DIR]", "")
+        usage = usage.replace(" [-h]", "").replace(" [--home DIR]", "").replace(" [--url URL]", "")
         rows = [
             f"| `{flag if flag[0] == '-' else how.get('metavar', flag)}` | {_cell(how['help'])} |"
             for flag, how in command.arguments

@@ -18,6 +18,8 @@ settings.load_profile("seeded")
 def _no_real_home(tmp_path, monkeypatch):
     monkeypatch.setenv("FOLD_HOME", str(tmp_path / "default-home"))
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    for name in ("URL", "TOKEN", "TOKEN_FILE", "DATABASE", "SETTINGS", "VAULT"):
+        monkeypatch.delenv(f"FOLD_{name}", raising=False)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """How a command and its arguments are declared."""
 
+import os
+from argparse import Namespace
 from typing import Any, NamedTuple
 
 
@@ -19,3 +21,10 @@ TEAM = (
     arg("--database", "a team's PostgreSQL; default: FOLD_DATABASE", "URL"),
     arg("--settings", "a team's settings file; default: FOLD_SETTINGS", "FILE"),
 )
+
+
+def for_team(args: Namespace) -> bool:
+    """Whether `fold serve` is a team's server. A flag outranks the environment."""
+    if args.database or args.settings:
+        return True
+    return "home" not in args and any(map(os.environ.get, ("FOLD_DATABASE", "FOLD_SETTINGS")))

@@ -22,6 +22,7 @@ _EXPIRES = arg("--expires", "withdraw it at a time, after a length such as 6h, o
 _REASON = arg("--reason", "why, for the history", "TEXT")
 _TOPIC = arg("--topic", 'what "useful or not" is counted under', "TEXT")
 _LOG_JSON = arg("--log-json", "log one JSON object a line", action="store_true")
+_TOKEN_FILE = arg("--token-file", "with --url: the file that holds the token", "FILE")
 _APPROVAL = (
     arg(
         "--approve",
@@ -31,6 +32,15 @@ _APPROVAL = (
         default=[],
     ),
     arg("--wait", "for that tap; default: 120", "SECONDS", type=float, default=120),
+)
+
+# Those that also work against a remote gateway.
+REMOTE = frozenset(
+    {
+        *("commit", "place", "done", "withdraw", "signal", "run", "ask", "observe", "observations"),
+        *("annotate", "append", "state", "feedback", "history", "render", "show"),
+        *("mcp", "hook", "connect"),
+    }
 )
 
 COMMANDS = {
@@ -188,7 +198,12 @@ COMMANDS = {
     "history": Command(
         "reading",
         "Print the accepted records, oldest first.",
-        (arg("--batch", "only the record with this batch id", "ID"), _ITEM, _NOW),
+        (
+            arg("--batch", "only the record with this batch id", "ID"),
+            _ITEM,
+            arg("--after", "only the records after this event", "SEQ", type=int, default=0),
+            _NOW,
+        ),
         prints_json=True,
     ),
     "render": Command(
@@ -276,7 +291,9 @@ COMMANDS = {
         ),
     ),
     "mcp": Command(
-        "mcp", "Serve an agent's tools over MCP, on standard input and output.", (_ACTOR,)
+        "mcp",
+        "Serve an agent's tools over MCP, on standard input and output.",
+        (_ACTOR, _TOKEN_FILE),
     ),
     "board": Command(
         "board",
@@ -294,6 +311,11 @@ COMMANDS = {
             arg("action", "what to do", choices=("add", "list", "revoke")),
             arg("name", "the actor that the token writes as", "NAME", nargs="?"),
             arg("--read-only", "for a widget: it can only render", action="store_true"),
+            arg(
+                "--person",
+                "for the person: it can also annotate, and act as any actor",
+                action="store_true",
+            ),
         ),
     ),
     "init": Command(
@@ -328,6 +350,7 @@ COMMANDS = {
             arg("agent", "claude or codex", "AGENT"),
             *_APPROVAL,
             arg("--listen", "wait for a reply, then exit with 2", action="store_true"),
+            _TOKEN_FILE,
         ),
     ),
     "doctor": Command(

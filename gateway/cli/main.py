@@ -2,10 +2,12 @@
 
 import os
 import sys
+from argparse import Namespace
 from importlib import import_module
 
 from fold.gateway.cli import output
-from fold.gateway.cli.commands import COMMANDS
+from fold.gateway.cli.arguments import for_team
+from fold.gateway.cli.commands import COMMANDS, REMOTE
 from fold.gateway.cli.parser import build_parser
 from fold.gateway.home import Home
 from fold.kernel.errors import FoldError
@@ -24,12 +26,33 @@ def gateway() -> None:
     sys.exit(main(sys.argv[1:]))
 
 
+def _check_remote(args: Namespace) -> None:
+    """Never act on a folder for someone who means a gateway."""
+    name = args.command
+    homeless = name in ("people", "worker", "demo") or (name == "serve" and for_team(args))
+    # An app reads FOLD_URL through the SDK.
+    if name in REMOTE or ("url" not in args and (homeless or COMMANDS[name].own_parser)):
+        return
+    # Not the URL itself, which may hold a pasted token.
+    message = (
+        f"`fold {name}` does not work against the gateway that FOLD_URL or --url names. "
+        "Run it where the home is, or give --home DIR."
+    )
+    raise FoldError("local_only", message)
+
+
 def main(argv: list[str]) -> int:
     output.use_utf8()
-    args = build_parser(only=argv[0] if argv else None).parse_args(argv)
-    command, home = COMMANDS[args.command], Home(getattr(args, "home", None))
+    parser = build_parser(only=argv[0] if argv else None)
+    args = parser.parse_args(argv)
+    if "home" in args and "url" in args:
+        parser.error("give --home or --url, not both")
+    url = None if "home" in args else getattr(args, "url", os.environ.get("FOLD_URL") or None)
+    command, home = COMMANDS[args.command], Home(getattr(args, "home", None), url)
     try:
         try:
+            if url is not None:
+                _check_remote(args)
             module = import_module(f"fold.gateway.cli.{command.module}")
             status: int = getattr(module, f"run_{args.command}")(home, args)
         except BrokenPipeError:

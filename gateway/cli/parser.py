@@ -3,7 +3,7 @@
 from argparse import REMAINDER, SUPPRESS, ArgumentParser, HelpFormatter
 
 from fold import __version__
-from fold.gateway.cli.commands import COMMANDS
+from fold.gateway.cli.commands import COMMANDS, REMOTE
 
 
 def _formatter(prog: str) -> HelpFormatter:
@@ -18,7 +18,7 @@ def build_parser(only: str | None = None) -> ArgumentParser:
         formatter_class=_formatter,
     )
     parser.add_argument("--version", action="version", version=f"fold-gateway {__version__}")
-    _add_home(parser)
+    _add_home(parser, remote=True)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name in [only] if only in COMMANDS else COMMANDS:
         summary = COMMANDS[name].summary
@@ -32,10 +32,13 @@ def build_parser(only: str | None = None) -> ArgumentParser:
         )
         for argument, how in COMMANDS[name].arguments:
             sub.add_argument(*argument.split(), **how)
-        _add_home(sub)
+        _add_home(sub, remote=name in REMOTE)
     return parser
 
 
-def _add_home(parser: ArgumentParser) -> None:
+def _add_home(parser: ArgumentParser, *, remote: bool) -> None:
     text = "default: FOLD_HOME, else the platform's data folder"
     parser.add_argument("--home", metavar="DIR", default=SUPPRESS, help=text)
+    if remote:
+        text = "a gateway to use in place of a home, with FOLD_TOKEN; default: FOLD_URL"
+        parser.add_argument("--url", metavar="URL", default=SUPPRESS, help=text)

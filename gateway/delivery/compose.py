@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from fold.channels.api import Button, Message
 from fold.gateway.delivery.fitting import split, squeeze
@@ -10,8 +9,6 @@ from fold.gateway.delivery.ledger import LastReading
 from fold.gateway.delivery.memory import Action, Alert, Play, digest
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.delivery.packing import accepted_types, pack, paragraph
-from fold.gateway.files import replace_file
-from fold.gateway.home import Home
 from fold.gateway.rendering import Order, Studio
 from fold.gateway.replies.answers import RECEIPTS, answer_document, outage_document
 from fold.gateway.replies.buttons import DETAILS, SEEN, Signer
@@ -28,6 +25,8 @@ from fold.renderers.api import Artifact
 from fold.renderers.cutting import shorten
 from fold.renderers.phrases import DOT, choices, label, one_line
 from fold.renderers.words import Words
+
+SUMMARY = "cache/summary.audio"  # on the home's shelf
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,10 +199,9 @@ class Composer:
         home = self.journal.home
         if audio := next((f for f in artifact.files if f.media_type.startswith("audio/")), None):
             try:
-                home.folder(home.cache)
-                replace_file(summary_path(home), audio.data)
-            except OSError as error:
-                self.journal.warn(f"The board cannot play this summary: {error}")
+                home.shelf.write(SUMMARY, audio.data)
+            except FoldError as error:
+                self.journal.warn(f"The board cannot play this summary: {error.message}")
 
     def _knock(self, action: Action, snapshot: Snapshot, now: datetime) -> Composed:
         """What rang, or else the brief's headline, with the way to the whole brief."""
@@ -232,10 +230,6 @@ class Composer:
             )
             for item in items[: self.outlet.channel.limits.menu]
         )
-
-
-def summary_path(home: Home) -> Path:
-    return home.cache / "summary.audio"
 
 
 def _label(text: str) -> str:

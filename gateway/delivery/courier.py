@@ -20,7 +20,7 @@ from fold.gateway.delivery.reasons import hold_detail, sent_detail
 from fold.gateway.delivery.rounds import run_pass
 from fold.gateway.delivery.situation import Peer, Situation
 from fold.gateway.expiry import next_expiry
-from fold.gateway.files import turn
+from fold.gateway.rendering import PostponedError
 from fold.gateway.replies.ratings import companion_ask
 from fold.kernel.errors import FoldError
 from fold.kernel.snapshot import Snapshot
@@ -105,6 +105,8 @@ class Courier:
         now = self._clock()
         try:
             composed = self._compose(action, snapshot, now)
+        except PostponedError:
+            raise
         except Exception as error:
             failure = replace(self._outlet.crashed(error), unknown=False)
             if isinstance(error, FoldError):
@@ -128,7 +130,7 @@ class Courier:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         home, name = self._journal.home, self._outlet.name
-        with turn(home, f"send-{name}"):
+        with home.shelf.turn(f"send-{name}"):
             recalled = _recall(self._ledger.memory(name))
             if recalled is None:
                 self._journal.warn(f"The ledger's entry for {name} is damaged; starting it afresh.")

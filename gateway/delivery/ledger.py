@@ -1,19 +1,19 @@
-"""`ledger.sqlite`: what each channel was sent and shows, and how far its replies are read.
+"""The ledger: what each channel was sent and shows, and how far its replies are read.
 
 Losing it loses no batch and doubles no reply. Alerts that still matter would ring once more.
 """
 
 import json
-import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from fold.channels.api import WINDOW_CLOSED, Inbox, Status
-from fold.gateway.delivery.ledger_file import LedgerFile, Row, parser
+from fold.gateway.delivery.ledger_file import parser
 from fold.gateway.home import Home
 from fold.gateway.store.log import Warn
+from fold.gateway.store.sql import Row, Sql
 
 T = TypeVar("T")
 
@@ -84,17 +84,30 @@ class LastReading:
 
 
 _COLUMNS = ", ".join(column.name for column in fields(Delivery))
+_ONCE = "ON CONFLICT DO NOTHING"
 _HEARING = "cursor, gap, spoke_at, shut, deaf_since, deaf_why"
+
+
+class LedgerStorage(Protocol):
+    """A folder's file, or a team's database."""
+
+    def exists(self) -> bool: ...
+
+    def read(self, query: Callable[[Sql], T]) -> T: ...
+
+    def write(self, work: Callable[[Sql], T]) -> T:
+        """One transaction, on disk when this returns."""
 
 
 class Entries:
     """The writes of one transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Sql) -> None:
         self._db = db
 
     def remember(self, channel: str, memory: str) -> None:
-        self._db.execute("REPLACE INTO memories VALUES (?, ?)", (channel, memory))
+        query = "INSERT INTO memories VALUES (?1, ?2) ON CONFLICT (channel) DO UPDATE SET body = ?2"
+        self._db.execute(query, (channel, memory))
 
     def note(self, delivery: Delivery) -> int:
         """Add a delivery, and return its row."""
@@ -137,38 +150,47 @@ class Entries:
 
     def show(self, channel: str, items: Iterable[str], event_seq: int, *, noticed: bool) -> None:
         """`noticed`: it rang or was briefed, so a reply is now taken to mean this version."""
-        verb = "REPLACE" if noticed else "INSERT OR IGNORE"
-        rows = ((item, channel, event_seq) for item in items)
-        self._db.executemany(f"{verb} INTO shown VALUES (?, ?, ?)", rows)
+        otherwise = "UPDATE SET event_seq = ?3" if noticed else "NOTHING"
+        query = f"INSERT INTO shown VALUES (?1, ?2, ?3) ON CONFLICT (item, channel) DO {otherwise}"
+        self._db.executemany(query, ((item, channel, event_seq) for item in items))
 
     def read(self, reader: str, send: str, reading: LastReading) -> None:
         row = (reader, send, reading.event_seq, reading.at.isoformat(), json.dumps(reading.items))
-        self._db.execute("REPLACE INTO readings VALUES (?, ?, ?, ?, ?)", row)
+        # A new row, since the newest reading is found by its rowid.
+        self._db.execute("DELETE FROM readings WHERE reader = ? AND send = ?", row[:2])
+        self._db.execute(f"INSERT INTO readings VALUES (?, ?, ?, ?, ?) {_ONCE}", row)
 
     def owe(self, channel: str, *asks: Ask) -> None:
         rows = ((channel, a.id, a.kind, a.item, a.text, a.at.isoformat()) for a in asks)
-        self._db.executemany("INSERT OR IGNORE INTO asks VALUES (?, ?, ?, ?, ?, ?, 1)", rows)
+        self._db.executemany(f"INSERT INTO asks VALUES (?, ?, ?, ?, ?, ?, TRUE) {_ONCE}", rows)
 
     def draft(self, channel: str, *asks: Ask) -> None:
         """Answers to a reply that the log does not have yet. They are owed from `release` on."""
-        rows = ((channel, a.id, a.kind, a.item, a.text, a.at.isoformat()) for a in asks)
-        self._db.executemany("REPLACE INTO asks VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
+        rows = [(channel, a.id, a.kind, a.item, a.text, a.at.isoformat()) for a in asks]
+        self._db.executemany("DELETE FROM asks WHERE channel = ? AND id = ?", (r[:2] for r in rows))
+        self._db.executemany(f"INSERT INTO asks VALUES (?, ?, ?, ?, ?, ?, FALSE) {_ONCE}", rows)
 
     def release(self, channel: str, batch_id: str, annotation_id: str) -> None:
         """An ask that was answered has no text, so doing this again does nothing."""
+        drafted = "FROM asks WHERE channel = ?2 AND id = ?3 AND NOT open AND text != ''"
+        renamed = (annotation_id, channel, UNNUMBERED + batch_id)
+        self._db.execute(
+            f"DELETE FROM asks WHERE id = ?1 AND channel = ?2 AND EXISTS (SELECT 1 {drafted})",
+            renamed,
+        )
         self._db.executemany(
-            "UPDATE OR REPLACE asks SET open = 1, id = ? "
-            "WHERE channel = ? AND id = ? AND NOT open AND text != ''",
-            ((batch_id, channel, batch_id), (annotation_id, channel, UNNUMBERED + batch_id)),
+            "UPDATE asks SET open = TRUE, id = ?1 "
+            f"WHERE channel = ?2 AND id IN (SELECT id {drafted})",
+            ((batch_id, channel, batch_id), renamed),
         )
 
     def close_asks(self, channel: str, asks: Iterable[Ask]) -> None:
-        query = "UPDATE asks SET open = 0, text = '' WHERE channel = ? AND id = ?"
+        query = "UPDATE asks SET open = FALSE, text = '' WHERE channel = ? AND id = ?"
         self._db.executemany(query, ((channel, ask.id) for ask in asks))
 
     def hear(self, channel: str, inbox: Inbox, now: datetime, keeps: timedelta | None) -> None:
         """The log has this inbox. A silence longer than `keeps` before it is noted as a gap."""
-        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        self._open_inbox(channel)
         self._db.execute(
             "UPDATE inboxes SET cursor = coalesce(?2, cursor), strangers = strangers + ?3, "
             "gap = CASE WHEN ?4 - heard_at > ?5 THEN ?4 - heard_at ELSE gap END, heard_at = ?4, "
@@ -184,12 +206,12 @@ class Entries:
         )
 
     def deafen(self, channel: str, now: datetime, why: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        self._open_inbox(channel)
         query = "UPDATE inboxes SET deaf_since = coalesce(deaf_since, ?), deaf_why = ?"
         self._db.execute(f"{query} WHERE channel = ?", (now.timestamp(), why, channel))
 
     def spoke(self, channel: str, at: datetime) -> None:
-        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        self._open_inbox(channel)
         self._db.execute(
             "UPDATE inboxes SET spoke_at = ?2, shut = 0, "
             "spoke_after = (SELECT coalesce(max(id), 0) FROM deliveries) "
@@ -199,12 +221,16 @@ class Entries:
 
     def shut(self, channel: str, row: int) -> None:
         """The delivery at `row` met a closed window, which it still is unless they wrote since."""
-        self._db.execute("INSERT OR IGNORE INTO inboxes (channel) VALUES (?)", (channel,))
+        self._open_inbox(channel)
         query = "UPDATE inboxes SET shut = 1 WHERE channel = ? AND spoke_after < ?"
         self._db.execute(query, (channel, row))
 
     def react(self, channel: str, message_id: str, batch_id: str) -> None:
-        self._db.execute("REPLACE INTO reactions VALUES (?, ?, ?)", (channel, message_id, batch_id))
+        self._db.execute(
+            "INSERT INTO reactions VALUES (?1, ?2, ?3) "
+            "ON CONFLICT (channel, message_id) DO UPDATE SET batch_id = ?3",
+            (channel, message_id, batch_id),
+        )
 
     def close_gap(self, channel: str) -> None:
         self._db.execute("UPDATE inboxes SET gap = NULL WHERE channel = ?", (channel,))
@@ -220,14 +246,17 @@ class Entries:
             self._db.execute("UPDATE deliveries SET message_id = NULL, key = NULL")
         self._db.execute("INSERT INTO log VALUES (?)", (log_id,))
 
+    def _open_inbox(self, channel: str) -> None:
+        self._db.execute(f"INSERT INTO inboxes (channel) VALUES (?) {_ONCE}", (channel,))
+
 
 class Ledger:
     def __init__(self, home: Home, warn: Warn) -> None:
-        self._file = LedgerFile(home, warn)
+        self._storage = home.ledger_storage(warn)
 
     def write(self, work: Callable[[Entries], T]) -> T:
         """One transaction, on disk when this returns."""
-        return self._file.run("BEGIN IMMEDIATE", lambda db: work(Entries(db)))
+        return self._storage.write(lambda db: work(Entries(db)))
 
     def memory(self, channel: str) -> str | None:
         rows = self._rows("SELECT body FROM memories WHERE channel = ?", channel)
@@ -238,20 +267,21 @@ class Ledger:
         return next(iter(self._rows(query, channel, parse=_hearing)), Hearing())
 
     def survey(self, channel: str) -> Survey:
-        def read(db: sqlite3.Connection) -> Survey:
+        def read(db: Sql) -> Survey:
             query = "SELECT id, kind, item, text, at FROM asks WHERE channel = ? AND open"
             asks = db.execute(f"{query} ORDER BY rowid", (channel,))
             inboxes = db.execute(f"SELECT channel, {_HEARING} FROM inboxes")
+            memories = db.execute("SELECT channel, body FROM memories")
             return Survey(
                 tuple(map(_ask, asks)),
                 {row[0]: _hearing(row[1:]) for row in inboxes},
-                dict(db.execute("SELECT channel, body FROM memories")),
+                dict(memories),
             )
 
-        return self._file.run("BEGIN", read)
+        return self._storage.read(read)
 
     def strangers(self) -> dict[str, int]:
-        return dict(self._rows("SELECT channel, strangers FROM inboxes WHERE strangers"))
+        return dict(self._rows("SELECT channel, strangers FROM inboxes WHERE strangers > 0"))
 
     def reaction(self, channel: str, message_id: str) -> str | None:
         """The batch id of the person's last reaction to a message."""
@@ -287,7 +317,7 @@ class Ledger:
 
     def deliveries(self, item: str | None = None) -> list[Delivery]:
         if item is None:
-            return self._deliveries("1 ORDER BY id")
+            return self._deliveries("TRUE ORDER BY id")
         return self._deliveries("? IN (SELECT value FROM json_each(items)) ORDER BY id", item)
 
     def _reading(self, condition: str, *values: str) -> LastReading | None:
@@ -299,9 +329,9 @@ class Ledger:
         return self._rows(query, *values, parse=_delivery)
 
     def _rows(self, query: str, *values: object, parse: Callable[[Row], Any] = tuple) -> list[Any]:
-        if not self._file.exists():
+        if not self._storage.exists():
             return []
-        return self._file.run("BEGIN", lambda db: [*map(parse, db.execute(query, values))])
+        return self._storage.read(lambda db: [*map(parse, db.execute(query, values))])
 
 
 @parser

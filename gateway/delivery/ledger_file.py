@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from fold.gateway.files import locked
 from fold.gateway.home import Home
 from fold.gateway.store.log import Warn
+from fold.gateway.store.sql import Row, Sql
 from fold.kernel.errors import FoldError
 
 T = TypeVar("T")
-Row = tuple[Any, ...]
 
 FORMAT = "fold-ledger"
 VERSION = 1
@@ -86,7 +86,13 @@ class LedgerFile:
     def exists(self) -> bool:
         return self._home.ledger.exists()
 
-    def run(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
+    def read(self, query: Callable[[Sql], T]) -> T:
+        return self._run("BEGIN", query)
+
+    def write(self, work: Callable[[Sql], T]) -> T:
+        return self._run("BEGIN IMMEDIATE", work)
+
+    def _run(self, begin: str, work: Callable[[Sql], T]) -> T:
         path = self._home.ledger
         try:
             with self._turn:
@@ -108,7 +114,7 @@ class LedgerFile:
             message = f"Cannot use {path}: {error}. Check its permissions and the free space."
             raise FoldError("ledger_unusable", message, target=str(path)) from None
 
-    def _transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _transact(self, begin: str, work: Callable[[Sql], T]) -> T:
         db = sqlite3.connect(
             self._home.ledger, timeout=30, isolation_level=None, factory=_Connection
         )

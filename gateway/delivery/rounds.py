@@ -12,6 +12,7 @@ from fold.gateway.delivery.memory import Action, Memory
 from fold.gateway.delivery.plan import Plan, plan
 from fold.gateway.delivery.policy import Policy
 from fold.gateway.delivery.situation import Situation
+from fold.gateway.rendering import PostponedError
 from fold.kernel.snapshot import Snapshot
 
 _MOST_ROUNDS = 8  # a pass ends even while the log keeps growing
@@ -23,7 +24,7 @@ class Hands(Protocol):
     def look(self) -> tuple[Snapshot, Situation, datetime]: ...
 
     def attempt(self, action: Action, snapshot: Snapshot) -> None:
-        """Try it, and settle the memory by the outcome."""
+        """Try it, and settle the memory by the outcome. May raise `PostponedError`."""
 
     def held(self, action: Action, snapshot: Snapshot, now: datetime) -> None:
         """A hold has begun. The memory already says so."""
@@ -40,6 +41,7 @@ class Ending:
 
 def run_pass(policy: Policy, hands: Hands) -> Ending:
     tried: set[tuple[str, str, bool]] = set()
+    postponed: set[str] = set()
     rang: str | None = None
     for _ in range(_MOST_ROUNDS):
         snapshot, situation, now = hands.look()
@@ -54,14 +56,17 @@ def run_pass(policy: Policy, hands: Hands) -> Ending:
             elif attempt not in tried and (rang or action.silent != "together"):
                 tried.add(attempt)
                 busy, before = True, hands.memory
-                hands.attempt(action, snapshot)
+                try:
+                    hands.attempt(action, snapshot)
+                except PostponedError:
+                    postponed.add(action.key)
                 if hands.memory.rings != before.rings:
                     rang = hands.memory.rings[-1].weight
                 if hands.memory.pause != before.pause:
                     break
         if not busy:
             break
-    if busy or any(not action.held for action in planned.actions):
+    if busy or any(not (a.held or a.key in postponed) for a in planned.actions):
         planned = replace(planned, look_again=now)
     return Ending(planned, snapshot, now)
 

@@ -6,7 +6,6 @@ import re
 from base64 import urlsafe_b64encode
 from dataclasses import dataclass, field
 
-from fold.gateway.files import locked, replace_file
 from fold.gateway.home import Home
 from fold.gateway.store.index import Index
 from fold.kernel.model import Item
@@ -54,9 +53,12 @@ class Signer:
 
 def home_key(home: Home) -> bytes:
     """The home's signing key, made on first use. A new one only voids the buttons on show."""
-    with locked(home.folder(home.run) / "key.lock"):
-        key = home.key.read_bytes() if home.key.exists() else b""
+    with home.shelf.editing("key") as shelf:
+        key = shelf.read(home.key.name) or b""
         if len(key) < _KEY_BYTES:
-            key = os.urandom(_KEY_BYTES).hex().encode()
-            replace_file(home.key, key)
+            shelf.write(home.key.name, key := new_key())
         return key
+
+
+def new_key() -> bytes:
+    return os.urandom(_KEY_BYTES).hex().encode()

@@ -12,7 +12,6 @@ from fold.channels.api import WINDOW_CLOSED, Failed, Inbox, Incoming, Receives, 
 from fold.gateway.delivery.ledger import UNNUMBERED, Ask, Delivery, Entries, Ledger
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.delivery.report import delivery_line
-from fold.gateway.files import replace_file, turn
 from fold.gateway.replies.answers import RECEIPTS
 from fold.gateway.replies.buttons import Signer
 from fold.gateway.replies.meaning import Heard, Interpreter, Note
@@ -112,7 +111,7 @@ class Intake:
         return entry
 
     def _turn(self) -> AbstractContextManager[None]:
-        return turn(self.journal.home, "replies")
+        return self.journal.home.shelf.turn("replies")
 
     def _learn(self, status: Status) -> None:
         name, now = self.outlet.name, self.clock()
@@ -254,12 +253,9 @@ class Intake:
         home = self.journal.home
         suffix = re.search(r"\.[A-Za-z0-9]{1,8}$", file.name)
         name = f"{sha256(batch_id.encode()).hexdigest()[:16]}-{number}{suffix[0] if suffix else ''}"
-        try:
-            replace_file(home.folder(home.attachments) / name, file.data)
-        except OSError as error:
-            raise home.unusable(error) from None
-        shown = file.name.encode(errors="replace").decode()[:200] or name
         path = f"{home.attachments.name}/{name}"
+        home.shelf.write(path, file.data)
+        shown = file.name.encode(errors="replace").decode()[:200] or name
         return {"path": path, "name": shown, "media_type": file.media_type, "bytes": len(file.data)}
 
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from fold.gateway.home import Home
 from fold.gateway.store.index import Index
+from fold.gateway.store.index_file import FileIndex
 from fold.gateway.store.log import Log
 from fold.kernel.errors import Json
 
@@ -28,7 +29,7 @@ def indexed(home: Home, log: Log, header: Json, start: int, query: Callable[[Ind
         except (sqlite3.DatabaseError, OSError) as error:
             log.warn(f"Cannot keep an index in {home.cache} ({error}); reading the whole log.")
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        return query(Index(db, log, header, start))
+        return query(FileIndex(db, log, header, start))
 
 
 def _on_disk(
@@ -45,7 +46,7 @@ def _on_disk(
     index = None
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as db:
-            index = Index(db, log, header, start, verify=sealed[1:] != [_mark(home.log)])
+            index = FileIndex(db, log, header, start, verify=sealed[1:] != [_mark(home.log)])
             return query(index)
     finally:
         # Also when the query refuses: the two files are in step all the same.

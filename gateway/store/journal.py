@@ -1,16 +1,12 @@
-"""Reading and writing one home's log, safely beside any number of other processes."""
+"""Reading and writing one home's log, wherever it is kept."""
 
-import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
 from datetime import datetime
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from fold.gateway.home import Home
-from fold.gateway.store.cache import indexed
 from fold.gateway.store.index import Index, Position
-from fold.gateway.store.log import Log, Warn
-from fold.gateway.wake import nudge
+from fold.gateway.store.log import Warn
 from fold.kernel.checks import MAX_INTEGER
 from fold.kernel.errors import FoldError, Json, invalid
 from fold.kernel.memory import MemoryState
@@ -29,64 +25,69 @@ def log_warning(message: str) -> None:
     logging.getLogger("fold").warning(message)
 
 
+class Storage(Protocol):
+    """A folder's files, or a team's database. Either may run its argument more than once."""
+
+    def read(self, query: Callable[[Index], T]) -> T: ...
+
+    def write(self, budget: int, work: Callable[[Index], T]) -> T:
+        """What `work` appends follows what it read. A log that is new gets `budget`."""
+
+    def stamp(self) -> object: ...
+
+    def begun(self) -> bool: ...
+
+
 class Journal:
     def __init__(self, home: Home, warn: Warn = log_warning) -> None:
-        self.home, self.warn = home, warn
+        self.home, self.warn, self._storage = home, warn, home.log_storage(warn)
 
     def read(self, query: Callable[[Index], T]) -> T:
-        """Run `query` under the lock. It may be run twice, if the index turns out to be bad."""
-        try:
-            if self._begun():
-                with Log(self.home, self.warn, write=False) as log:
-                    if header := log.header():
-                        return indexed(self.home, log, *header, query)
-        except OSError as error:
-            raise self.home.unusable(error) from None
-        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-            return query(Index(db, None, {"id": "", "budget": DEFAULT_BUDGET}, 0))
+        """Run `query` on one position of the log. It may be run twice."""
+        return self._storage.read(query)
 
     def write(self, request: Request, now: datetime, tidy: Tidy | None = None) -> Json:
         """The receipt, once the record is on disk, or the refusal.
 
         If the request finds too little room, whatever `tidy` makes is written before it.
         """
-        if not self._begun():  # a refused first write creates nothing
+        if not self._storage.begun():  # a refused first write creates nothing
             outcome = self._decide(MemoryState(), request, now)
-            if isinstance(outcome, FoldError) and not self._begun():
+            if isinstance(outcome, FoldError) and not self._storage.begun():
                 return outcome.refusal()
 
-        def work(log: Log, index: Index) -> Json | None:
+        def work(index: Index) -> Json | None:
             if index.recorded(request.batch_id):
-                return self._append(log, index, request, now)
+                return self._append(index, request, now)
             outcome = self._decide(index.now, request, now)
             if tidy and _crowded(outcome) and (first := tidy(index, now)):
-                self._append(log, index, first, now)
+                self._append(index, first, now)
                 return None  # the index may have missed that record, so it is opened afresh
-            return self._keep(log, index, outcome)
+            return self._keep(index, outcome)
 
-        return self._writing(DEFAULT_BUDGET, work) or self.write(request, now)
+        return self._storage.write(DEFAULT_BUDGET, work) or self.write(request, now)
 
     def write_if(self, build: Callable[[Index], Request | None], now: datetime) -> Json | None:
         """Write the request that `build` makes under the lock, if it makes one."""
 
-        def work(log: Log, index: Index) -> Json | None:
+        def work(index: Index) -> Json | None:
             request = build(index)
-            return self._append(log, index, request, now) if request else None
+            return self._append(index, request, now) if request else None
 
-        return self._writing(DEFAULT_BUDGET, work)
+        return self._storage.write(DEFAULT_BUDGET, work)
 
     def begin(self, budget: int | None = None) -> str:
         """Create the log if there is none, and return its id. A log keeps its budget for life."""
         if budget is not None and not 1 <= budget <= MAX_INTEGER:
             raise invalid("budget", "must be a positive integer.", actual=budget)
 
-        def check(_: Log, index: Index) -> str:
+        def check(index: Index) -> str:
             if budget not in (None, has := index.now.head.budget):
                 message = f"This home has a budget of {has}; another budget needs another home."
                 raise FoldError("invalid_request", message, target="budget", actual=budget)
             return index.log_id
 
-        return self._writing(budget or DEFAULT_BUDGET, check)
+        return self._storage.write(budget or DEFAULT_BUDGET, check)
 
     def snapshot(self, also: Iterable[str] = ()) -> Snapshot:
         ids = list(also)
@@ -99,39 +100,21 @@ class Journal:
             lambda index: take_pair(position(index, base_seq, "invalid_diff_base"), index.now, ids)
         )
 
-    def stamp(self) -> tuple[int, int, int] | None:
-        """A value that changes whenever the log does, for the price of one `stat`."""
-        try:
-            status = self.home.log.stat()
-        except OSError:  # the next read or write says what is wrong
-            return None
-        return status.st_ino, status.st_size, status.st_mtime_ns
+    def stamp(self) -> object:
+        """A cheap value that changes whenever the log does; None if there is no telling."""
+        return self._storage.stamp()
 
-    def _begun(self) -> bool:
-        """A home that cannot be looked into is not an empty one."""
-        try:
-            self.home.log.stat()
-        except FileNotFoundError:
-            return False
-        except OSError as error:
-            raise self.home.unusable(error) from None
-        return True
-
-    def _append(self, log: Log, index: Index, request: Request, now: datetime) -> Json:
+    def _append(self, index: Index, request: Request, now: datetime) -> Json:
         if earlier := index.recorded(request.batch_id):
             # A repeated observation is compared only in part, so the rest must still be sound.
             judged = request.command == "observe" and self._decide(index.now, request, now)
             return judged.refusal() if isinstance(judged, FoldError) else repeat(request, earlier)
-        return self._keep(log, index, self._decide(index.now, request, now))
+        return self._keep(index, self._decide(index.now, request, now))
 
-    def _keep(self, log: Log, index: Index, record: Json | FoldError) -> Json:
+    def _keep(self, index: Index, record: Json | FoldError) -> Json:
         if isinstance(record, FoldError):
             return record.refusal()
-        start, stop = log.append(record)
-        nudge(self.home)
-        # The record is safe. An index that misses it catches up, or is rebuilt, when read.
-        with suppress(sqlite3.Error):
-            index.add(record, start, stop)
+        index.append(record)
         return receipt(record)
 
     def _decide(self, state: State, request: Request, now: datetime) -> Json | FoldError:
@@ -139,16 +122,6 @@ class Journal:
             return decide(state, request, now, self.home.localize)
         except FoldError as error:
             return error
-
-    def _writing(self, budget: int, work: Callable[[Log, Index], T]) -> T:
-        try:
-            self.home.folder()
-            with Log(self.home, self.warn, write=True) as log:
-                while (header := log.header()) is None:
-                    log.begin(budget)
-                return indexed(self.home, log, *header, lambda index: work(log, index))
-        except OSError as error:
-            raise self.home.unusable(error) from None
 
 
 def _crowded(outcome: Json | FoldError) -> bool:

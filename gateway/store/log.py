@@ -10,6 +10,7 @@ from typing import Self
 
 from fold.gateway.files import BINARY, lock, replace_file, sync, sync_folder
 from fold.gateway.home import Home
+from fold.gateway.wake import nudge
 from fold.kernel.errors import FoldError, Json
 
 FORMAT = "fold-events"
@@ -71,8 +72,7 @@ class Log:
         return None
 
     def begin(self, budget: int) -> None:
-        header = {"format": FORMAT, "version": VERSION, "budget": budget}
-        self.append({**header, "id": os.urandom(8).hex()})
+        self.append(new_header(budget))
         sync_folder(self._home.path)
         with suppress(PermissionError):  # a parent that we may enter but not list
             sync_folder(self._home.path.parent)
@@ -114,9 +114,7 @@ class Log:
     def append(self, record: Json) -> tuple[int, int]:
         """Return only when the record is on disk, with its start and end."""
         start = self.size
-        text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
-        # A provider can hand over half a surrogate pair; its backslash form is valid JSON.
-        line = text.encode(errors="backslashreplace") + b"\n"
+        line = line_of(record)
         try:
             self._write(line)
         except OSError as error:
@@ -127,6 +125,7 @@ class Log:
                 f"Cannot write {self._home.log}: {error.strerror}. Mend that, then send the same "
                 "request again, with the same batch id.",
             ) from None
+        nudge(self._home)
         return start, start + len(line)
 
     def settle(self) -> None:
@@ -159,6 +158,16 @@ class Log:
         os.ftruncate(self._file.fileno(), offset)
         sync(self._file.fileno())
         self.warn(f"{what}: a write was cut short. Recovered; its bytes are in {kept.name}.")
+
+
+def new_header(budget: int) -> Json:
+    return {"format": FORMAT, "version": VERSION, "budget": budget, "id": os.urandom(8).hex()}
+
+
+def line_of(record: Json) -> bytes:
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+    # A provider can hand over half a surrogate pair; its backslash form is valid JSON.
+    return text.encode(errors="backslashreplace") + b"\n"
 
 
 def _open(path: Path, write: bool) -> tuple[int, bool]:

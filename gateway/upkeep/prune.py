@@ -9,12 +9,12 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from fold.gateway.delivery.ledger_file import LedgerFile
 from fold.gateway.files import replace_file
 from fold.gateway.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.log import Warn
+from fold.gateway.store.sql import Sql
 from fold.kernel.errors import FoldError
 
 KEEP = timedelta(days=90)
@@ -41,29 +41,28 @@ def prune_daily(home: Home, now: datetime, warn: Warn) -> dict[str, int]:
 
 def prune(home: Home, now: datetime, warn: Warn) -> dict[str, int]:
     """How many of each kind went. The ledger's file reuses the room, and does not shrink."""
-    pruned, ledger, journal = {}, LedgerFile(home, warn), Journal(home, warn)
+    pruned, ledger, journal = {}, home.ledger_storage(warn), Journal(home, warn)
     if ledger.exists():
         items = journal.snapshot().items.values()
         live = {name for item in items for name in (item.id, *item.merged_from)}
-        cutoff = ledger.run("BEGIN", partial(_cutoff, now=now))
-        write = partial(ledger.run, "BEGIN IMMEDIATE")
+        cutoff, write = ledger.read(partial(_cutoff, now=now)), ledger.write
         pruned["deliveries"] = write(partial(_deliveries, cutoff=cutoff, live=live))
         pruned["asks"] = write(partial(_asks, cutoff=cutoff))
-        orphans = ledger.run("BEGIN", _orphans)
+        orphans = ledger.read(_orphans)
         old = journal.read(partial(_made_before, batch_ids=orphans, cutoff=cutoff))
         pruned["reactions"] = write(partial(_reactions, batch_ids=old))
     pruned["files"] = sum(_remove(path, now - KEEP_FILES) for path in _spare_files(home))
     return pruned
 
 
-def _cutoff(db: sqlite3.Connection, now: datetime) -> datetime:
-    query = "SELECT DISTINCT date(at) FROM deliveries WHERE date(at) NOT NULL ORDER BY 1 DESC"
+def _cutoff(db: Sql, now: datetime) -> datetime:
+    query = "SELECT DISTINCT date(at) FROM deliveries WHERE date(at) IS NOT NULL ORDER BY 1 DESC"
     days = db.execute(f"{query} LIMIT {_BUSY_DAYS}").fetchall()
     busy = [datetime.fromisoformat(f"{day}T00:00Z") for (day,) in days]
     return min([now - KEEP, *busy])
 
 
-def _deliveries(db: sqlite3.Connection, cutoff: datetime, live: set[str]) -> int:
+def _deliveries(db: Sql, cutoff: datetime, live: set[str]) -> int:
     # Whatever a channel's memory names is in use: a message on show, a retry's key, an alert's
     # items. Taking every string in it holds for any field that it may gain.
     named: set[str] = set()
@@ -83,18 +82,18 @@ def _deliveries(db: sqlite3.Connection, cutoff: datetime, live: set[str]) -> int
         # The last row stays, or SQLite would give out its id again.
         "WHERE julianday(at) < julianday(?) AND id < (SELECT max(id) FROM deliveries)",
         (cutoff.isoformat(),),
-    )
+    ).fetchall()
     spare = [(row,) for row, *fields in rows if not needed(*fields)]
     db.executemany("DELETE FROM deliveries WHERE id = ?", spare)
     return len(spare)
 
 
-def _asks(db: sqlite3.Connection, cutoff: datetime) -> int:
-    query = "DELETE FROM asks WHERE NOT open AND julianday(at) < julianday(?)"
-    return db.execute(query, (cutoff.isoformat(),)).rowcount
+def _asks(db: Sql, cutoff: datetime) -> int:
+    spare = "asks WHERE NOT open AND julianday(at) < julianday(?)"
+    return _delete(db, spare, cutoff.isoformat())
 
 
-def _orphans(db: sqlite3.Connection) -> list[str]:
+def _orphans(db: Sql) -> list[str]:
     query = (
         "SELECT batch_id FROM reactions r WHERE NOT EXISTS "
         "(SELECT 1 FROM deliveries d WHERE d.channel = r.channel AND d.message_id = r.message_id)"
@@ -108,9 +107,15 @@ def _made_before(index: Index, batch_ids: list[str], cutoff: datetime) -> list[s
     return [r["batch_id"] for r in records if datetime.fromisoformat(r["now"]) < cutoff]
 
 
-def _reactions(db: sqlite3.Connection, batch_ids: list[str]) -> int:
-    query = "DELETE FROM reactions WHERE batch_id IN (SELECT value FROM json_each(?))"
-    return db.execute(query, (json.dumps(batch_ids),)).rowcount
+def _reactions(db: Sql, batch_ids: list[str]) -> int:
+    spare = "reactions WHERE batch_id IN (SELECT value FROM json_each(?))"
+    return _delete(db, spare, json.dumps(batch_ids))
+
+
+def _delete(db: Sql, rows: str, value: str) -> int:
+    count: int = db.execute(f"SELECT count(*) FROM {rows}", (value,)).fetchone()[0]
+    db.execute(f"DELETE FROM {rows}", (value,))
+    return count
 
 
 def _spare_files(home: Home) -> Iterator[Path]:

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from traceback import extract_tb
 
@@ -11,7 +10,6 @@ import pytest
 
 from fold import FoldError
 from fold.channels.api import Inbox, Incoming, Sent, Status
-from fold.gateway import plugins
 from fold.gateway.delivery.outlet import Outlet
 from fold.gateway.jsontext import parse_json
 from fold.gateway.replies.intake import batch_id_for
@@ -58,7 +56,6 @@ def findings(figures, monkeypatch):
     """No channel sends, whatever address a damaged config gives it."""
     for verb in ("send", "clear", "knock"):
         monkeypatch.setattr(Outlet, verb, lambda *_: Sent("1"))
-    monkeypatch.setattr(plugins, "entry_points", cache(plugins.entry_points))  # a slow scan
     yield (found := Findings())
     figures(**found)
 

@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from fold.gateway.delivery.compose import summary_path
+from fold.gateway.delivery.compose import SUMMARY
 from fold.gateway.looks import record_look
 from fold.gateway.server.web import board_data
 from fold.gateway.server.web.answers import answer, status_of
@@ -65,10 +65,10 @@ class _Look(BaseModel):
 
 
 def board_route(site: Site) -> BaseRoute:
-    return Route("/board{name:path}", _Board(site).respond, methods=["GET", "POST"])
+    return Route("/board{name:path}", Board(site).respond, methods=["GET", "POST"])
 
 
-class _Board:
+class Board:
     def __init__(self, site: Site) -> None:
         self._site, self._gateway = site, site.gateway
         self._keys, self._waiting = BoardKeys(site.gateway.home), 0
@@ -96,13 +96,13 @@ class _Board:
 
     async def respond(self, request: Request) -> Response:
         wanted = (request.method.replace("HEAD", "GET"), request.path_params["name"])
-        self._check_place(request)
+        self.check_place(request)
         try:
             if wanted in self._open:
                 return await self._open[wanted](request)
             if wanted not in self._private:
                 raise HTTPException(404)
-            self._admit(request)
+            await self.admit(request)
             return await self._private[wanted](request)
         except FoldError as error:
             status = status_of(error.refusal())
@@ -111,7 +111,7 @@ class _Board:
                 error = FoldError(error.code, "The home cannot be used; see the gateway's log.")
             return answer(error.refusal(), status)
 
-    def _check_place(self, request: Request) -> None:
+    def check_place(self, request: Request) -> None:
         """Another site may point its name at this address, or post from its own page."""
         host = request.headers.get("host", "").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
@@ -125,8 +125,9 @@ class _Board:
         if origin not in ours and (origin or request.method == "POST"):
             raise HTTPException(403, "The board takes calls only from its own page.")
 
-    def _admit(self, request: Request) -> None:
-        if not self._keys.admits(request.cookies.get(self._cookie, ""), self._gateway.clock()):
+    async def admit(self, request: Request) -> None:
+        cookie = request.cookies.get(self._cookie, "")
+        if not await run_in_threadpool(self._keys.admits, cookie, self._gateway.clock()):
             raise HTTPException(401, "Sign in with a link from `fold board`.")
 
     def _words(self, request: Request) -> Words:
@@ -184,7 +185,7 @@ class _Board:
         query, words = _query(request), self._words(request)
         if query.after is not None:
             await self._wait(request, query.after)
-            self._admit(request)  # the device may have been signed out meanwhile
+            await self.admit(request)  # the device may have been signed out meanwhile
         return await _json(
             request, lambda: board_data.state(self._gateway, words, query.at, query.pin)
         )
@@ -220,7 +221,7 @@ class _Board:
         )
 
     async def _summary(self, request: Request) -> Response:
-        path = summary_path(self._gateway.home)
+        path = await run_in_threadpool(self._gateway.home.shelf.path, SUMMARY)
         try:
             with path.open("rb") as file:
                 ogg = file.read(4) == b"OggS"

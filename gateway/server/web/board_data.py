@@ -1,9 +1,9 @@
 """What the board reads from the log and the ledger, and the notes that it writes."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from fold.gateway.assembly import Gateway
-from fold.gateway.delivery.compose import summary_path
+from fold.gateway.delivery.compose import SUMMARY
 from fold.gateway.delivery.ledger import Delivery
 from fold.gateway.delivery.reasons import REASONS
 from fold.gateway.store.index import Index
@@ -38,10 +38,8 @@ def state(gateway: Gateway, words: Words, at: int | None, pin: str | None) -> Js
             found["step"] = _step(gateway, index, index.after(seq - 1, 1)[0], words)
         return found | {"log": index.log_id}
 
-    try:
-        spoken = datetime.fromtimestamp(summary_path(gateway.home).stat().st_mtime, UTC).isoformat()
-    except FileNotFoundError:
-        spoken = None
+    written = gateway.home.shelf.written(SUMMARY)
+    spoken = written.isoformat() if written else None
     return gateway.journal.read(read) | {"now": gateway.clock().isoformat(), "summary": spoken}
 
 

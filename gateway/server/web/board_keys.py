@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from hashlib import sha256
 
-from fold.gateway.files import locked, replace_file
 from fold.gateway.home import Home
+from fold.gateway.shelf import Shelf
 from fold.kernel.errors import FoldError
 
+FILE = "board.json"
 FORMAT = 1
 KEY_LIFE = timedelta(minutes=15)
 DEVICE_LIFE = timedelta(days=400)  # the longest that a browser keeps a cookie
@@ -23,7 +24,7 @@ _Ends = dict[str, float]  # by hash: when it stops working
 
 class BoardKeys:
     def __init__(self, home: Home) -> None:
-        self._home, self._path = home, home.path / "board.json"
+        self._shelf, self._path = home.shelf, home.shelf.where(FILE)
 
     def issue(self, now: datetime) -> str:
         with self._editing(now) as (keys, _):
@@ -44,35 +45,33 @@ class BoardKeys:
             devices.pop(_digest(cookie), None)
 
     def sign_out_all(self) -> None:
-        with locked(self._home.folder(self._home.run) / "board.lock"):
-            self._path.unlink(missing_ok=True)
+        with self._shelf.editing("board") as shelf:
+            shelf.remove(FILE)
 
-    def _read(self, now: datetime) -> tuple[_Ends, _Ends]:
+    def _read(self, now: datetime, shelf: Shelf | None = None) -> tuple[_Ends, _Ends]:
+        if (data := (shelf or self._shelf).read(FILE)) is None:
+            return {}, {}
         try:
-            stored = json.loads(self._path.read_bytes())
+            stored = json.loads(data)
             if stored["format"] > FORMAT:
                 message = f"{self._path} has format {stored['format']}; upgrade Fold to read it."
-                raise FoldError("format_too_new", message, target=str(self._path))
+                raise FoldError("format_too_new", message, target=self._path)
             keys, devices = (
                 {digest: end for digest, end in stored[name].items() if end > now.timestamp()}
                 for name in ("keys", "devices")
             )
-        except FileNotFoundError:
-            return {}, {}
-        except OSError as error:
-            raise self._home.unusable(error) from None
         except (ValueError, KeyError, TypeError, AttributeError):
             message = f"{self._path} is damaged; run `fold board --sign-out`, and sign in again."
-            raise FoldError("tokens_damaged", message, target=str(self._path)) from None
+            raise FoldError("tokens_damaged", message, target=self._path) from None
         return keys, devices
 
     @contextmanager
     def _editing(self, now: datetime) -> Iterator[tuple[_Ends, _Ends]]:
-        with locked(self._home.folder(self._home.run) / "board.lock"):
-            keys, devices = self._read(now)
+        with self._shelf.editing("board") as shelf:
+            keys, devices = self._read(now, shelf)
             yield keys, devices
             stored = {"format": FORMAT, "keys": keys, "devices": devices}
-            replace_file(self._path, f"{json.dumps(stored, indent=2)}\n".encode())
+            shelf.write(FILE, f"{json.dumps(stored, indent=2)}\n".encode())
 
 
 def _add(ends: _Ends, end: datetime) -> str:

@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from hashlib import sha256
 
-from fold.gateway.files import locked, replace_file
 from fold.gateway.home import Home
+from fold.gateway.shelf import Shelf
 from fold.kernel import checks
 from fold.kernel.errors import FoldError, excerpt, nearest
 
 FILE = "tokens.json"
-FORMAT = 1
+FORMAT = 2
 PREFIX = "fold_"
 
 
@@ -24,32 +24,33 @@ class Grant:
     read_only: bool
     created_at: str
     sha256: str  # a token is 256 random bits, so a slow hash would add nothing
+    person: bool = False  # it may speak as the person, and as any actor; since format 2
 
 
 class Tokens:
     def __init__(self, home: Home) -> None:
-        self._home, self.path = home, home.path / FILE
+        self._shelf, self._where = home.shelf, home.shelf.where(FILE)
 
-    def grants(self) -> list[Grant]:
-        try:
-            stored = json.loads(self.path.read_bytes())
-            if stored["format"] > FORMAT:
-                message = f"{self.path} has format {stored['format']}; upgrade Fold to read it."
-                raise FoldError("format_too_new", message, target=str(self.path))
-            return [Grant(**entry) for entry in stored["tokens"]]
-        except FileNotFoundError:
+    def grants(self, shelf: Shelf | None = None) -> list[Grant]:
+        if (data := (shelf or self._shelf).read(FILE)) is None:
             return []
-        except OSError as error:
-            raise self._home.unusable(error) from None
+        try:
+            stored = json.loads(data)
+            if stored["format"] > FORMAT:
+                message = f"{self._where} has format {stored['format']}; upgrade Fold to read it."
+                raise FoldError("format_too_new", message, target=self._where)
+            return [Grant(**entry) for entry in stored["tokens"]]
         except (ValueError, KeyError, TypeError):
-            message = f"{self.path} is damaged; restore it, or delete it and add each token again."
-            raise FoldError("tokens_damaged", message, target=str(self.path)) from None
+            message = f"{self._where} is damaged; restore it, or delete it and add each token again."
+            raise FoldError("tokens_damaged", message, target=self._where) from None
 
     def find(self, token: str) -> Grant | None:
         digest = _digest(token)  # how long it takes to compare hashes tells nothing of a token
         return next((grant for grant in self.grants() if grant.sha256 == digest), None)
 
-    def add(self, name: str, now: datetime, *, read_only: bool = False) -> str:
+    def add(
+        self, name: str, now: datetime, *, read_only: bool = False, person: bool = False
+    ) -> str:
         """The new token. This is the only time that it can be seen."""
         checks.text(name, "NAME", checks.MAX_NAME)
         token = PREFIX + secrets.token_urlsafe(32)
@@ -57,7 +58,8 @@ class Tokens:
             if any(grant.name == name for grant in grants):
                 message = f"{name!r} has a token already; revoke it to make another."
                 raise FoldError("token_exists", message, target=name)
-            grants.append(Grant(name, read_only, now.isoformat("T", "seconds"), _digest(token)))
+            made = now.isoformat("T", "seconds")
+            grants.append(Grant(name, read_only, made, _digest(token), person))
         return token
 
     def revoke(self, name: str) -> None:
@@ -73,11 +75,13 @@ class Tokens:
 
     @contextmanager
     def _editing(self) -> Iterator[list[Grant]]:
-        with locked(self._home.folder(self._home.run) / "tokens.lock"):
-            grants = self.grants()
+        with self._shelf.editing("tokens") as shelf:
+            grants = self.grants(shelf)
             yield grants
-            stored = {"format": FORMAT, "tokens": [asdict(grant) for grant in grants]}
-            replace_file(self.path, f"{json.dumps(stored, indent=2)}\n".encode())
+            entries = [{k: v for k, v in asdict(g).items() if v or k != "person"} for g in grants]
+            # The oldest format that can hold them, which an earlier release then still reads.
+            stored = {"format": FORMAT if any(g.person for g in grants) else 1, "tokens": entries}
+            shelf.write(FILE, f"{json.dumps(stored, indent=2)}\n".encode())
 
 
 def _digest(token: str) -> str:

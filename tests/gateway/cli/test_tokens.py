@@ -17,7 +17,10 @@ def test_a_token_is_shown_once_and_stored_as_a_hash(person):
     assert "http://127.0.0.1:8788/w/TOKEN/watch" in widget.stderr
     tokens = Tokens(person.home)
     assert tokens.find(secret).name == "旅行" and tokens.find(widget.stdout.strip()).read_only
-    assert secret not in tokens.path.read_text() and tokens.path.stat().st_mode & 0o077 == 0
+    assert (
+        secret not in (person.path / "tokens.json").read_text()
+        and (person.path / "tokens.json").stat().st_mode & 0o077 == 0
+    )
     rows = [row.split()[1:] for row in person.run("token", "list").stdout.splitlines()]
     assert rows == [["agent", "旅行"], ["read-only", "watch"]]
 

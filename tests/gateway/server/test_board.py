@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from fold.gateway.delivery.compose import summary_path
+from fold.gateway.delivery.compose import SUMMARY
 from fold.gateway.server.web.listener import listening
 from fold.kernel.document import Document, File
 from fold.renderers.api import Artifact
@@ -154,7 +154,7 @@ def test_the_last_spoken_summary_is_kept_to_play(person, web, monkeypatch):
     speech = Artifact(Document("Morning", ()), files=(File("a.mp3", "audio/mpeg", b"ID3 words"),))
     monkeypatch.setattr(web.gateway.studio, "_renderer", lambda name: lambda request: speech)
     web.gateway.lane("phone").courier.send("voice")
-    assert summary_path(person.home).exists() and web.get("/board/state").json()["summary"]
+    assert person.home.shelf.path(SUMMARY).exists() and web.get("/board/state").json()["summary"]
     assert web.get("/board/summary", headers={"Range": "bytes=4-"}).content == b"words"
 
 

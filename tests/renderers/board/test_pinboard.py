@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from fold.gateway.delivery.compose import summary_path
+from fold.gateway.delivery.compose import SUMMARY
 from fold.renderers.words import section
 from tests.support.batches import ask, new, patch, withdraw
 from tests.support.board import board, chromium, key_for, play_morning, rectangles
@@ -251,11 +251,11 @@ def test_the_last_summary_plays_to_its_end(person, browser):
         }""")
         tab.click("#listen")
         expect(tab.locator("#listen")).to_contain_text("Pause")
-        seconds = soundfile.info(io.BytesIO(summary_path(person.home).read_bytes())).duration
+        seconds = soundfile.info(io.BytesIO(person.home.shelf.path(SUMMARY).read_bytes())).duration
         assert seconds > 0.5 and tab.evaluate("heard") == pytest.approx(seconds, abs=0.2)
         expect(tab.locator("#listen")).to_contain_text("Listen")
 
-        summary_path(person.home).write_bytes(b"not sound")
+        person.home.shelf.path(SUMMARY).write_bytes(b"not sound")
         tab.reload()
         tab.click("#listen")
         expect(tab.locator("#notice")).to_contain_text(section("en", "board")["unplayable"])

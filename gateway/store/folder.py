@@ -1,0 +1,59 @@
+"""A log kept in a folder, safely beside any number of other processes."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from typing import TypeVar
+
+from fold.gateway.home import Home
+from fold.gateway.store.cache import indexed
+from fold.gateway.store.index import Index
+from fold.gateway.store.index_file import FileIndex
+from fold.gateway.store.log import Log, Warn
+from fold.kernel.model import DEFAULT_BUDGET
+
+T = TypeVar("T")
+
+
+class FolderStorage:
+    def __init__(self, home: Home, warn: Warn) -> None:
+        self._home, self._warn = home, warn
+
+    def read(self, query: Callable[[Index], T]) -> T:
+        """Run `query` under the lock. It may be run twice, if the index turns out to be bad."""
+        try:
+            if self.begun():
+                with Log(self._home, self._warn, write=False) as log:
+                    if header := log.header():
+                        return indexed(self._home, log, *header, query)
+        except OSError as error:
+            raise self._home.unusable(error) from None
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            return query(FileIndex(db, None, {"id": "", "budget": DEFAULT_BUDGET}, 0))
+
+    def write(self, budget: int, work: Callable[[Index], T]) -> T:
+        try:
+            self._home.folder()
+            with Log(self._home, self._warn, write=True) as log:
+                while (header := log.header()) is None:
+                    log.begin(budget)
+                return indexed(self._home, log, *header, work)
+        except OSError as error:
+            raise self._home.unusable(error) from None
+
+    def stamp(self) -> tuple[int, int, int] | None:
+        try:
+            status = self._home.log.stat()
+        except OSError:  # the next read or write says what is wrong
+            return None
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def begun(self) -> bool:
+        """A home that cannot be looked into is not an empty one."""
+        try:
+            self._home.log.stat()
+        except FileNotFoundError:
+            return False
+        except OSError as error:
+            raise self._home.unusable(error) from None
+        return True

@@ -1,0 +1,141 @@
+"""A folder's index: a cache over `events.jsonl` in SQLite, which catches up when it is opened."""
+
+import json
+import sqlite3
+import zlib
+from contextlib import suppress
+
+from fold.gateway.store.index import Index, head_text
+from fold.gateway.store.log import Log
+from fold.gateway.store.position import Position, StaleIndexError
+from fold.kernel.errors import FoldError, Json
+from fold.kernel.model import Head
+
+_LAYOUT = 4  # an index of any other layout is rebuilt
+_SCHEMA = (
+    """CREATE TABLE records (
+        seq INTEGER PRIMARY KEY, batch_id TEXT UNIQUE, start INTEGER, stop INTEGER, crc INTEGER,
+        head TEXT)""",
+    "CREATE TABLE versions (id TEXT, seq INTEGER, body TEXT, PRIMARY KEY (id, seq))",
+    "CREATE TABLE numbers (number TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID",
+    "CREATE TABLE mentions (id TEXT, seq INTEGER, PRIMARY KEY (id, seq)) WITHOUT ROWID",
+    """CREATE TABLE annotations (
+        seq INTEGER PRIMARY KEY, id TEXT UNIQUE, item TEXT, record TEXT, bound_seq INTEGER,
+        bound_to TEXT)""",
+    "CREATE INDEX annotations_by_item ON annotations (item)",
+    "CREATE INDEX annotations_by_binding ON annotations (bound_seq)",
+    """CREATE TABLE activity (
+        actor TEXT, seq INTEGER, at TEXT, PRIMARY KEY (actor, seq)) WITHOUT ROWID""",
+    "CREATE TABLE standing (kind TEXT, name TEXT, until REAL, body TEXT, UNIQUE (kind, name))",
+    "CREATE INDEX standing_by_end ON standing (until)",
+    """CREATE TABLE observations (
+        seq INTEGER PRIMARY KEY, id TEXT UNIQUE, channel TEXT, ref TEXT, body TEXT,
+        handled_seq INTEGER)""",
+    "CREATE INDEX observations_by_ref ON observations (ref, handled_seq)",
+    "CREATE INDEX observations_by_handling ON observations (handled_seq)",
+    "CREATE TABLE views (seq INTEGER PRIMARY KEY, at TEXT)",
+    """CREATE TABLE looks (
+        id TEXT, seq INTEGER, at TEXT, times INTEGER, PRIMARY KEY (id, seq)) WITHOUT ROWID""",
+    f"PRAGMA user_version = {_LAYOUT}",
+)
+
+
+class FileIndex(Index):
+    """Lives no longer than the log's lock."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        log: Log | None,
+        header: Json,
+        start: int,
+        *,
+        verify: bool = False,
+    ) -> None:
+        """`verify` checks every indexed line against the log, not only the first and the last."""
+        super().__init__(db, header["id"], header["budget"])
+        self._log = log
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("BEGIN")
+        layout = db.execute("PRAGMA user_version").fetchone()[0]
+        if layout == 0:
+            for statement in _SCHEMA:
+                db.execute(statement)
+            self._note(Head(self._budget), None, 0, start)
+        elif layout != _LAYOUT:
+            raise StaleIndexError
+        elif verify and log:
+            self._verify(log)
+        self.now = self._catch_up(fresh=layout == 0)
+        db.execute("COMMIT")
+
+    def append(self, record: Json) -> None:
+        assert self._log
+        start, stop = self._log.append(record)
+        # The record is safe. An index that misses it catches up, or is rebuilt, when read.
+        with suppress(sqlite3.Error):
+            self._db.execute("BEGIN")
+            self._enter(self.now, record, start, stop)
+            self._db.execute("COMMIT")
+
+    def _verify(self, log: Log) -> None:
+        lines = log.lines(0)
+        crcs = self._db.execute("SELECT crc FROM records ORDER BY seq").fetchall()
+        for (crc,) in crcs:
+            line = next(lines, b"")
+            if not line:
+                log.warn(
+                    f"The log no longer reaches event {len(crcs) - 1}, which it once held. Unless "
+                    "it was restored from a backup on purpose, records have been lost."
+                )
+            if zlib.crc32(line) != crc:
+                raise StaleIndexError
+
+    def _catch_up(self, *, fresh: bool) -> Position:
+        rows = self._db.execute(
+            "SELECT start, stop, crc, head FROM records "
+            "WHERE seq IN (0, (SELECT max(seq) FROM records)) ORDER BY seq"
+        ).fetchall()
+        if not rows or any(self._crc(start, stop) != crc for start, stop, crc, _ in rows):
+            raise StaleIndexError
+        _, offset, _, head = rows[-1]
+        state = self._position(head)
+        if self._log is None or offset == self._log.size:
+            return state
+        for start, stop, record in self._log.records(offset, state.head.event_seq + 2):
+            try:
+                self._enter(state, record, start, stop)
+            except (
+                *(KeyError, TypeError, ValueError, AttributeError, OverflowError),
+                *(FoldError, sqlite3.IntegrityError, sqlite3.ProgrammingError),
+            ) as error:
+                if not fresh:  # only a reading from the first line may blame the log
+                    raise StaleIndexError from None
+                problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+                raise self._log.damaged(state.head.event_seq + 2, problem) from None
+        self._log.settle()
+        return state
+
+    def _enter(self, state: Position, record: Json, start: int, stop: int) -> None:
+        self._apply(state, record)
+        self._note(state.head, record["batch_id"], start, stop)
+
+    def _note(self, head: Head, batch_id: str | None, start: int, stop: int) -> None:
+        row = (head.event_seq, batch_id, start, stop, self._crc(start, stop), head_text(head))
+        self._db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def _records(self, condition: str, *values: object) -> list[Json]:
+        found = []
+        query = f"SELECT start, stop, crc FROM records WHERE {condition}"
+        for start, stop, crc in self._db.execute(query, values).fetchall():
+            line = self._bytes(start, stop)
+            if zlib.crc32(line) != crc:
+                raise StaleIndexError  # the rebuild accepts an edit, or names the damaged line
+            found.append(json.loads(line))
+        return found
+
+    def _bytes(self, start: int, stop: int) -> bytes:
+        return self._log.read(start, stop - start) if self._log else b""
+
+    def _crc(self, start: int, stop: int) -> int:
+        return zlib.crc32(self._bytes(start, stop))
