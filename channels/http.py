@@ -16,7 +16,7 @@ import httpx2
 
 from fold.channels.api import SOON, Failed, Settings
 from fold.channels.options import Options, Url, is_off
-from fold.channels.reach import Reach, out_of_reach, reach_of
+from fold.channels.reach import OutOfReachError, Reach, out_of_reach, reach_of
 
 URL_KEYS = ("verify", "cto", "rto")  # as in Apprise: check TLS; connect and read timeouts
 _LONGEST_PAUSE = timedelta(days=1)
@@ -69,14 +69,14 @@ def open_client(
         raise settings.error("url", problem) from None
 
 
-class OutOfReach(httpx2.ConnectError):
-    """A request that was not made, since its host is not allowed."""
+class _Barred(OutOfReachError, httpx2.ConnectError):
+    pass
 
 
 def _fence(reach: Reach, request: httpx2.Request) -> None:
     """Sees each request before it leaves: a redirect, a download and a discovered server too."""
     if not _within(reach, request.url):
-        raise OutOfReach(_host(request.url), request=request)
+        raise _Barred(_host(request.url), request=request)
 
 
 def _within(reach: Reach, url: httpx2.URL) -> bool:
@@ -157,7 +157,7 @@ def chunks(response: httpx2.Response) -> Iterator[bytes]:
 
 def broken(client: httpx2.Client, error: httpx2.RequestError) -> Failed:
     """The failure for a request that got no whole answer."""
-    if isinstance(error, OutOfReach):
+    if isinstance(error, OutOfReachError):
         return out_of_reach(str(error))
     host = _host(client.base_url)
     if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -45,6 +45,10 @@ class Fenced(Settings):
     reach: Reach = Reach()
 
 
+class OutOfReachError(Exception):
+    """A request that was not made. Each HTTP library gets a kind that is also its own error."""
+
+
 def reach_of(settings: Settings) -> Reach | None:
     """None where the settings are the machine's owner's, who may reach anything."""
     return settings.reach if isinstance(settings, Fenced) else None

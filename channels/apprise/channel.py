@@ -19,6 +19,7 @@ from fold.channels.apprise.traits import traits_of
 from fold.channels.apprise.watch import Watch, watching
 from fold.channels.handover import saved
 from fold.channels.options import Options, parse_options
+from fold.channels.reach import reach_of
 from fold.kernel.document import File
 
 _BY_WEIGHT = {"critical": NotifyType.FAILURE, "high": NotifyType.WARNING}
@@ -35,6 +36,7 @@ class AppriseChannel:
             raise settings.error("api_base", problem)
         service.throttle = lambda *_, **__: None
         self._api_base, self._traits = settings.api_base, traits_of(service)
+        self._reach = reach_of(settings)
         self.limits, self.marks = self._traits.limits, self._traits.marks
         self.secrets = secrets_in(settings.url, service)
         self._unfinished: dict[tuple[str, str], _Progress] = {}
@@ -42,7 +44,7 @@ class AppriseChannel:
     def send(self, message: Message, *, key: str) -> Sent | Failed:
         service, traits = self._service, self._traits
         progress = self._unfinished.pop((key, message.text), None) or _Progress()
-        watch = Watch(self._api_base, partial(hidden_code, field=traits.error_field))
+        watch = Watch(self._api_base, partial(hidden_code, field=traits.error_field), self._reach)
         watch.host = getattr(service, "smtp_host", "")
         with ExitStack() as stack, watching(watch):
             progress.resume(stack)

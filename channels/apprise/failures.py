@@ -13,6 +13,7 @@ from urllib3.exceptions import ConnectTimeoutError
 from fold.channels.api import SOON, Failed
 from fold.channels.apprise.watch import Watch
 from fold.channels.http import refused
+from fold.channels.reach import OutOfReachError, out_of_reach
 
 Mask = Callable[[str], str]
 
@@ -30,6 +31,8 @@ def hidden_code(response: requests.Response, field: str | None) -> object:
 
 def failure_of(watch: Watch, error_field: str | None, mask: Mask) -> Failed:
     trouble = watch.trouble
+    if isinstance(trouble, OutOfReachError):
+        return out_of_reach(mask(watch.host))
     if isinstance(trouble, requests.Response):
         return _answered(trouble, error_field, mask)
     if isinstance(trouble, smtplib.SMTPResponseException | smtplib.SMTPRecipientsRefused):

@@ -16,15 +16,23 @@ from urllib.parse import urlsplit
 
 import requests
 
+from fold.channels.reach import OutOfReachError, Reach
+
 
 class Halt(requests.RequestException):
     """An answer that Apprise would take for success, or sleep on and repeat."""
+
+
+class _Barred(OutOfReachError, Halt):
+    pass
 
 
 @dataclass(slots=True)
 class Watch:
     api_base: str | None = None  # takes the place of the first host that is asked
     halts: Callable[[requests.Response], object] = lambda response: False
+    reach: Reach | None = None
+    dry: bool = False  # no request leaves
     first_host: str = ""
     host: str = ""  # the last one asked
     warnings: list[str] = field(default_factory=list)
@@ -76,6 +84,7 @@ def _hook_requests() -> None:
         if (watch := _current.get()) is None:
             return send(self, request, **how)
         _aim(watch, request, how)
+        _fence(watch, request)
         try:
             response = send(self, request, **how)
         except requests.RequestException as error:
@@ -89,6 +98,27 @@ def _hook_requests() -> None:
         return response
 
     session.send = watched
+    module: Any = requests.sessions
+    netrc = module.get_netrc_auth
+    # The logins in ~/.netrc are the machine's owner's.
+    module.get_netrc_auth = lambda *args, **how: (
+        None if (watch := _current.get()) and watch.reach is not None else netrc(*args, **how)
+    )
+
+
+def _fence(watch: Watch, request: requests.PreparedRequest) -> None:
+    """Sees each request before it leaves, a redirect too."""
+    if watch.reach is not None:
+        try:
+            parts = urlsplit(request.url or "")
+            allowed = watch.reach.allows(parts.scheme, parts.hostname or "", parts.port)
+        except ValueError:
+            allowed = False
+        if not allowed:
+            watch.trouble = _Barred()
+            raise watch.trouble
+    if watch.dry:
+        raise Halt
 
 
 def _aim(watch: Watch, request: requests.PreparedRequest, how: dict[str, Any]) -> None:

@@ -121,6 +121,12 @@ def check_settings(source: Json) -> Settings:
         raise _bad(place, problem) from None
     split_keys(file.key)
     reader = preferences({"lang": file.lang, "timezone": file.timezone})
+    shared = {name: _shared(name, table) for name, table in file.shared.items()}
+    accounts: dict[object, str] = {}
+    for name, channel in shared.items():
+        # Under two names, one chat or topic could be given to two people.
+        if (first := accounts.setdefault(channel.account, name)) != name:
+            raise _bad(f"shared.{name}", f"is the same account as shared.{first}; keep one.")
     tables = {"voice": file.voice, "overview": file.overview}
     return Settings(
         file.database,
@@ -128,7 +134,7 @@ def check_settings(source: Json) -> Settings:
         file.public_url,
         file.listen,
         file.allowed_hosts,
-        {name: _shared(name, table) for name, table in file.shared.items()},
+        shared,
         reader.lang,
         file.timezone,
         {name: table for name, table in tables.items() if table is not None},

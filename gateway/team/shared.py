@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from fold.channels.api import Settings
-from fold.channels.options import COMMON_KEYS
+from fold.channels.options import COMMON_KEYS, split_url
 from fold.kernel.errors import Json
 
 Kind = Literal["ntfy", "telegram", "whatsapp"]
@@ -36,6 +36,13 @@ class SharedChannel:
         """A target of the right form, for opening the account with nobody in mind."""
         forms = {"ntfy": self.topic_prefix + "0" * 16, "telegram": "1", "whatsapp": "10000000"}
         return forms[self.kind]
+
+    @property
+    def account(self) -> tuple[str | None, ...]:
+        """The bot, the number or the ntfy server."""
+        settings = self.channel_settings(self.placeholder)
+        where = split_url(settings).authority.lower()
+        return self.kind, settings.api_base, where
 
     def new_topic(self) -> str:
         return self.topic_prefix + secrets.token_hex(12)
