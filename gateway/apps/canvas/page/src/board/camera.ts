@@ -1,0 +1,72 @@
+import type { ReactFlowInstance } from "@xyflow/react";
+import { bounds } from "../layout";
+import type { Viewport } from "../protocol";
+import { type Camera, visibleCards } from "../state/store";
+
+export const MIN_ZOOM = 0.002;
+export const MAX_ZOOM = 2;
+/** Below this zoom a card's text cannot be read, and only its number and title are painted. */
+export const FAR = 0.4;
+/** The board's edges, which the tools and the composer float over. */
+const MARGIN = { side: 32, top: 72, bottom: 96 };
+/** A new card is shown with room for its answer. */
+const EXPECTED_HEIGHT = 340;
+
+const clamp = (value: number, low: number, high: number) => Math.max(low, Math.min(high, value));
+
+/** Moves the view. It reads the store, since from afar React Flow holds few of the cards. */
+export function cameraOn(flow: ReactFlowInstance, element: HTMLElement): Camera & { framing(): Viewport } {
+  const room = () => ({
+    x: MARGIN.side,
+    y: MARGIN.top,
+    width: Math.max(100, element.clientWidth - 2 * MARGIN.side),
+    height: Math.max(100, element.clientHeight - MARGIN.top - MARGIN.bottom),
+  });
+  const go = (viewport: Viewport) => {
+    const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
+    void flow.setViewport(viewport, { duration: still ? 0 : 250, interpolate: "linear" });
+  };
+  const middle = () => {
+    const { x, y, zoom } = flow.getViewport();
+    return { x: (element.clientWidth / 2 - x) / zoom, y: (element.clientHeight / 2 - y) / zoom };
+  };
+  const framing = () => {
+    const cards = visibleCards();
+    if (!cards.length) return flow.getViewport();
+    const [all, free] = [bounds(cards), room()];
+    const zoom = clamp(Math.min(free.width / all.width, free.height / all.height), MIN_ZOOM, 1);
+    return {
+      x: free.x + (free.width - all.width * zoom) / 2 - all.x * zoom,
+      y: free.y + (free.height - all.height * zoom) / 2 - all.y * zoom,
+      zoom,
+    };
+  };
+  return {
+    go,
+    middle,
+    framing,
+    viewport: flow.getViewport,
+    fit: () => go(framing()),
+    zoom(factor) {
+      const at = middle();
+      const zoom = clamp(flow.getZoom() * factor, MIN_ZOOM, MAX_ZOOM);
+      go({ x: element.clientWidth / 2 - at.x * zoom, y: element.clientHeight / 2 - at.y * zoom, zoom });
+    },
+    show(card) {
+      const [now, free] = [flow.getViewport(), room()];
+      const zoom = now.zoom < FAR ? 1 : now.zoom;
+      /** Along one axis: the least move that shows the card, or to the middle if it is a long way off. */
+      const shift = (offset: number, start: number, size: number, from: number, span: number) => {
+        const slack = Math.max(0, span - size * zoom);
+        const at = offset + start * zoom;
+        const near = zoom === now.zoom && at > from - span && at < from + 2 * span;
+        return (near ? clamp(at, from, from + slack) : from + slack / 2) - start * zoom;
+      };
+      go({
+        x: shift(now.x, card.x, card.width, free.x, free.width),
+        y: shift(now.y, card.y, Math.max(card.height, EXPECTED_HEIGHT), free.y, free.height),
+        zoom,
+      });
+    },
+  };
+}

@@ -1,0 +1,58 @@
+// The node and edge types that React Flow draws.
+import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath, Handle, type NodeProps, Position } from "@xyflow/react";
+import { memo, useLayoutEffect, useRef } from "react";
+import { IconButton } from "../parts/controls";
+import { attempt } from "../state/socket";
+import { useStore } from "../state/store";
+import { t } from "../text";
+import { CardView } from "./CardView";
+import { heights } from "./Ruler";
+
+const CardNode = memo(
+  function CardNode({ id }: NodeProps) {
+    const card = useStore((s) => s.cards.get(id));
+    const holder = useRef<HTMLDivElement>(null);
+    useLayoutEffect(() => {
+      const element = holder.current?.firstElementChild;
+      if (!element) return;
+      heights.observe(element);
+      return () => heights.unobserve(element);
+    }, [Boolean(card)]);
+    if (!card) return null;
+    return (
+      <div ref={holder}>
+        <CardView card={card} />
+        {Object.values(Position).map((side) => {
+          const open = side === Position.Left || side === Position.Right;
+          return <Handle key={side} id={side} type="source" position={side} isConnectable={open} isConnectableStart={open} />;
+        })}
+      </div>
+    );
+  },
+  (a, b) => a.id === b.id,
+);
+
+function LinkEdge(edge: EdgeProps) {
+  const { sourceX, sourceY, targetX, targetY } = edge;
+  let [path, x, y] = getBezierPath(edge);
+  if (edge.targetPosition === Position.Right) {
+    const out = Math.max(sourceX, targetX) + 100;
+    path = `M${sourceX},${sourceY} C${out},${sourceY} ${out},${targetY} ${targetX},${targetY}`;
+    x = (sourceX + targetX + 6 * out) / 8;
+  }
+  return (
+    <>
+      <BaseEdge path={path} interactionWidth={0} />
+      <EdgeLabelRenderer>
+        <div className="link-label nopan" style={{ transform: `translate(-50%, -50%) translate(${x}px, ${y}px)` }}>
+          {t.myLink}
+          <IconButton icon="close" label={String(edge.data?.label)} onClick={() => attempt("unlink", { link: edge.id })} />
+        </div>
+      </EdgeLabelRenderer>
+    </>
+  );
+}
+
+/** From afar a card is painted by `Overview`, and its node is only something to take hold of. */
+export const nodeTypes = { card: CardNode, outline: () => null };
+export const edgeTypes = { link: LinkEdge };

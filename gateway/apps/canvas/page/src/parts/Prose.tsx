@@ -1,0 +1,28 @@
+import { memo, type MouseEvent, useLayoutEffect, useRef } from "react";
+import { update } from "../state/store";
+import { t } from "../text";
+
+function openFile(event: MouseEvent) {
+  const path = (event.target as Element).closest<HTMLElement>("a[data-path]")?.dataset.path;
+  if (path === undefined) return;
+  event.preventDefault();
+  update({ reading: { path } });
+}
+
+function markBroken({ target }: Event) {
+  if (!(target instanceof HTMLImageElement)) return;
+  const mark = document.createElement("span");
+  mark.className = "no-image";
+  mark.textContent = t.noImage(new URL(target.src).searchParams.get("path") ?? target.alt);
+  target.replaceWith(mark);
+}
+
+/**
+ * The only place where markup enters the page. The server wrote it from Markdown, with raw HTML
+ * escaped; the content policy would also stop any script, and any load from elsewhere.
+ */
+export const Prose = memo(function Prose({ html }: { html: string }) {
+  const element = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => element.current!.addEventListener("error", markBroken, true), []);
+  return <div className="prose" ref={element} onClick={openFile} dangerouslySetInnerHTML={{ __html: html }} />;
+});
