@@ -1,0 +1,1 @@
+"""The question canvas: think through a folder with your own agent."""

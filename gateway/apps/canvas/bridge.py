@@ -1,0 +1,135 @@
+"""Answers that finish unseen go to Fold, and replies to them come back as questions.
+
+Each pass compares the canvases with Fold, so a crash at any point is made good by the next. A
+reply is recorded in the canvas file together with its card, and acknowledged only when that card
+is finished: until then, it is the reply itself that reopens the canvas after a restart.
+"""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from fold import FoldError, FoldStore
+from fold.gateway.apps.canvas.desk import Desk
+from fold.gateway.apps.canvas.document import Card
+from fold.gateway.apps.canvas.markup import plain
+from fold.gateway.apps.canvas.shelf import id_of
+from fold.gateway.apps.canvas.studio import Studio
+from fold.gateway.apps.canvas.words import Json, Problem, first_line
+
+ACTOR = "canvas"
+_ITEM = re.compile(r"canvas-([0-9a-f]{12})-([a-z0-9]+)")
+_MOST_SHOWN = 3000  # code points of an answer, in the item's details
+
+
+class Bridge:
+    def __init__(self, studio: Studio, store: FoldStore, home: Path) -> None:
+        self._studio, self._store, self._home = studio, store, home
+        self._words = studio.words
+        self._failure: str | None = None
+        self._held: set[str] = set()
+
+    async def reconcile(self) -> None:
+        failures = []
+        for desk in (*self._studio.desks.values(), None):
+            try:
+                await (self._show(desk) if desk else self._collect())
+            except FoldError as error:
+                failures.append(error.message)
+        if failures and not self._failure:
+            self._studio.report(Problem("fold_failed", detail=failures[0]))
+        self._failure = next(iter(failures), None)
+
+    async def _show(self, desk: Desk) -> None:
+        alerts = desk.canvas.alerts
+        for id, state in list(alerts.items()):
+            card, item = desk.canvas.find(id), f"canvas-{id_of(desk.file.path)}-{id}"
+            if desk.attended or not card:
+                await self._withdraw(item, "label.seen")
+                del alerts[id]
+            elif state == "due" and not card.unfinished:
+                batch = f"{item}-{card.asked_at}"
+                await self._place(item, card, self._summary(card), batch)
+                alerts[id] = "shown"
+            else:
+                continue
+            desk.save()
+
+    def _summary(self, card: Card) -> str:
+        if card.error:
+            return self._words("label.failed", detail=" ".join(card.error.message.split()))
+        return first_line(plain(card.answer), _MOST_SHOWN) or self._words("label.answered")
+
+    async def _place(self, item: str, card: Card | None, summary: str, batch: str) -> None:
+        title = {"title": card.title} if card else {}
+        # Fold shortens the title and the summary, and keeps the whole of each for `details`.
+        ring = {"kind": "needs-you", "weight": "high", "expires": "in:3d", "topic": ACTOR}
+        declaration = {"id": item, **title, "summary": summary, **ring}
+        await self._write(lambda: self._store.place(declaration, ACTOR, batch_id=batch))
+
+    async def _withdraw(self, item: str, why: str) -> None:
+        await self._write(lambda: self._store.withdraw(item, self._words(why), ACTOR))
+
+    async def _write(self, write: Callable[[], Json]) -> None:
+        receipt = await asyncio.to_thread(write)
+        error = receipt.get("error")
+        # The first was done before, in other words; the second was never shown.
+        if error and error["code"] not in ("batch_id_conflict", "unknown_item"):
+            raise FoldError(error["code"], error["message"])
+
+    async def _collect(self) -> None:
+        pending = await asyncio.to_thread(self._store.feedback, ACTOR)
+        for parts in _replies(pending["annotations"]):
+            match = _ITEM.fullmatch(parts[0]["item"] or "")
+            # Words on no item are for every agent, and another machine may have canvases too.
+            if match and self._studio.shelf.find(match[1]):
+                await self._take(parts, match[1], match[2])
+
+    async def _take(self, parts: list[Json], canvas: str, source: str) -> None:
+        note = parts[0]
+        key, text = f"{note['id']}@{note['saved_at']}", self._question(parts)
+        if text.strip() and (note["via"] or {}).get("how") != "reaction":
+            try:
+                desk = await self._studio.desk(canvas)
+            except Problem as problem:
+                await self._hold(note, key, problem)
+                return
+            if key not in desk.canvas.replies:
+                present = desk.canvas.find(source) is not None
+                gone = [] if present else [self._words("warning.source_gone")]
+                desk.ask(text, [source] if present else [], reply=key, warnings=gone)
+            card = desk.canvas.find(desk.canvas.replies[key])
+            if desk.unsaved or (card and card.unfinished):
+                return
+            await self._show(desk)
+            await self._withdraw(note["item"], "label.followed")
+            if desk.canvas.alerts.pop(source, None):
+                desk.save()
+        batch = {"batch_id": f"canvas-heard-{key}", "acknowledges": [part["id"] for part in parts]}
+        await self._write(lambda: self._store.commit(batch, ACTOR))
+
+    async def _hold(self, note: Json, key: str, problem: Problem) -> None:
+        """The reply stays pending, and is asked when its canvas can be opened."""
+        if key not in self._held:
+            self._held.add(key)
+            self._studio.report(problem)
+            summary = self._words("label.held", detail=self._words.explain(problem)["message"])
+            await self._place(note["item"], None, summary, f"canvas-held-{key}")
+
+    def _question(self, parts: list[Json]) -> str:
+        files = [self._home / file["path"] for part in parts for file in part["attachments"]]
+        lines = [self._words("address.attachment", path=path) for path in files]
+        return "\n".join(filter(None, ["".join(part["text"] for part in parts), *lines]))
+
+
+def _replies(annotations: list[Json]) -> Iterator[list[Json]]:
+    """Each reply whole: a long one is stored in parts."""
+    begun: dict[str | None, list[Json]] = {}
+    for note in annotations:
+        if not note["part"]:
+            yield [note]
+            continue
+        begun.setdefault(note["item"], []).append(note)
+        if note["part"][0] == note["part"][1]:
+            yield begun.pop(note["item"])

@@ -1,0 +1,275 @@
+"""An open canvas: its file, the pages that show it, and its questions, answered one at a time."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fold.gateway.apps.canvas.agents import AGENTS, Programs
+from fold.gateway.apps.canvas.conversation import Conversation
+from fold.gateway.apps.canvas.document import AgentId, Card, Deletion
+from fold.gateway.apps.canvas.folder import Folder, picture_type
+from fold.gateway.apps.canvas.markup import Markup
+from fold.gateway.apps.canvas.shelf import Shelf, id_of
+from fold.gateway.apps.canvas.storage import CanvasFile
+from fold.gateway.apps.canvas.turn import Turn, fail, finish
+from fold.gateway.apps.canvas.words import Json, Problem, Words, first_line, reason
+
+_STREAM_EVERY = 0.08  # seconds
+_SAVE_WITHIN = 1  # seconds, for positions and for an answer that is still coming
+
+
+@dataclass(eq=False, slots=True)
+class Page:
+    send: Callable[[Json], None]
+    active: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    words: Words
+    programs: Programs
+    shelf: Shelf
+    report: Callable[[Problem], None]
+    alerts: bool  # whether an unseen answer is passed to Fold
+
+
+class Desk:
+    def __init__(self, path: Path, around: Surroundings) -> None:
+        self.id, self._around, self._words = id_of(path), around, around.words
+        self.file = CanvasFile(path)
+        self.canvas = self.file.canvas
+        self.folder = Folder(path.parent)
+        self.markup = Markup(self.folder, self.id)
+        self.pages: set[Page] = set()
+        self.used_at = time.monotonic()
+        self.unsaved = False
+        self._failure: OSError | None = None
+        self._saving: asyncio.TimerHandle | None = None
+        self._streaming: asyncio.TimerHandle | None = None
+        self._conversations: dict[AgentId, Conversation] = {}
+        self._turn: Turn | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._closed = False
+        self._deletion: Deletion | None = None
+        self._html: dict[str, tuple[str, str]] = {}
+        for card in self.canvas.cards:
+            if card.status == "running":  # the agent may have it already, so it is not sent twice
+                self._interrupt(card)
+                card.seconds = None
+                self._save_soon()
+        self._next()
+
+    @property
+    def attended(self) -> bool:
+        return any(page.active for page in self.pages)
+
+    @property
+    def needed(self) -> bool:
+        return bool(
+            self.pages or self._task or self.unsaved or "due" in self.canvas.alerts.values()
+        )
+
+    # What pages see.
+
+    def snapshot(self) -> Json:
+        return {
+            "id": self.id,
+            "folder": str(self.folder.root),
+            "file": str(self.file.path),
+            **self._meta(),
+            **self.canvas.model_dump(include={"viewport", "links"}),
+            "cards": [self._view(card) for card in self.canvas.cards],
+        }
+
+    def _meta(self) -> Json:
+        return self.canvas.model_dump(include={"name", "agent", "models", "layer"})
+
+    def _view(self, card: Card) -> Json:
+        activity = self._words("activity.queued") if card.status == "queued" else None
+        if self._turn and self._turn.card is card and card.status == "running":
+            activity = self._turn.activity
+        shown = {"title": card.title, "html": self._rendered(card), "activity": activity}
+        return card.model_dump(exclude={"session"}) | shown
+
+    def _rendered(self, card: Card) -> str:
+        if card.path is not None:
+            pictured = card.kind == "file" and picture_type(card.path)
+            return self.markup.picture(card.path) if pictured else ""
+        source = card.displayed if card.kind == "question" else card.text
+        if card.id not in self._html or self._html[card.id][0] != source:
+            self._html[card.id] = source, self.markup.html(source)
+        return self._html[card.id][1]
+
+    def _tell(self, event: str, **body: Any) -> None:
+        for page in self.pages:
+            page.send({"event": event, "canvas": self.id, **body})
+
+    def changed(self, *cards: Card, links: bool = False, meta: bool = False, **more: Any) -> None:
+        """Save, and then show: what a page has been told is on disk, or a notice says why not."""
+        self.save()
+        if cards:
+            more["cards"] = [self._view(card) for card in cards]
+        if links:
+            more["links"] = [link.model_dump() for link in self.canvas.links]
+        if meta:
+            more["meta"] = self._meta()
+        self._tell("patch", **more)
+
+    def arranged(self, moved: Sequence[Json] = ()) -> None:
+        self._save_soon()
+        if moved:
+            self._tell("patch", moved=moved)
+
+    # The file.
+
+    def save(self) -> None:
+        if self._saving:
+            self._saving.cancel()
+        self._saving, path = None, self.file.path
+        try:
+            self.file.save()
+        except OSError as error:
+            if not self._failure:
+                self._around.report(Problem("not_saved", path=path, reason=reason(error)))
+            self._failure = error
+            self._save_soon()
+        else:
+            self.unsaved, self._failure = False, None
+        if self.file.path != path:
+            self._around.shelf.remember(self.file.path, self.canvas.name)
+            self._around.report(Problem("changed_outside", path=path, copy=self.file.path))
+
+    def _save_soon(self) -> None:
+        self.unsaved = True
+        if not self._saving and not self._closed:
+            self._saving = asyncio.get_running_loop().call_later(_SAVE_WITHIN, self.save)
+
+    def rename(self, name: str) -> None:
+        self.canvas.name = name
+        self._around.shelf.remember(self.file.path, name)
+        self.changed(meta=True)
+
+    def delete(self, ids: Iterable[str]) -> None:
+        for card in self.canvas.present(ids):
+            self.cancel(card)
+        deletion = self.canvas.delete(ids)
+        if deletion.cards:
+            self._deletion = deletion
+            self.changed(links=True, removed=[card.id for card in deletion.cards])
+
+    def undelete(self) -> list[Card]:
+        deletion, self._deletion = self._deletion, None
+        if not deletion:
+            raise Problem("nothing_deleted")
+        self.canvas.restore(deletion)
+        self.changed(*deletion.cards, links=True)
+        return deletion.cards
+
+    # Questions.
+
+    def conversation(self, agent: AgentId) -> Conversation:
+        if agent not in self._conversations:
+            programs = self._around.programs
+            self._conversations[agent] = Conversation(AGENTS[agent], programs, self.file)
+        return self._conversations[agent]
+
+    def ask(self, text: str, sources: Sequence[str], reply: str | None = None, **more: Any) -> Card:
+        """`reply` names the message that this came in, and is saved in one write with its card."""
+        if not text.strip():
+            raise Problem("empty")
+        card = self.canvas.add("question", sources, text=text, **{"purpose": "ask", **more})
+        if reply:
+            card.via, self.canvas.replies[reply] = "fold", card.id
+        self._queue(card)
+        return card
+
+    def retry(self, card: Card) -> None:
+        if card.status not in ("failed", "cancelled"):
+            raise Problem("not_retryable")
+        card.error = card.sent = card.session = card.shown = card.seconds = None
+        card.answer, card.steps, card.warnings = "", [], []
+        self._queue(card)
+
+    def cancel(self, card: Card) -> None:
+        if card.unfinished:
+            finish(card)
+            card.status = "cancelled"
+            if (
+                self._turn
+                and self._turn.card is card
+                and self._task
+                and not self._task.cancelling()
+            ):
+                self._task.cancel()
+            self.changed(card)
+
+    def _queue(self, card: Card) -> None:
+        card.status, card.asked_at, card.agent = "queued", time.time(), self.canvas.agent
+        card.model = self.canvas.models.get(card.agent)
+        self.changed(card)
+        self._next()
+
+    def _next(self) -> None:
+        waiting = [card for card in self.canvas.cards if card.status == "queued"]
+        if self._task or self._closed or not waiting:
+            return
+        card = min(waiting, key=lambda card: card.asked_at or 0)
+        self._turn = Turn(card, self.file, self._words, lambda: self.changed(card), self._streamed)
+        conversation = self.conversation(card.agent or self.canvas.agent)
+        self._task = asyncio.create_task(self._answer(self._turn, conversation))
+        self._task.add_done_callback(self._ended)
+
+    async def _answer(self, turn: Turn, conversation: Conversation) -> None:
+        card = turn.card
+        await turn.run(conversation)
+        self._alert(card)
+        if card.status == "done" and card.purpose == "ask" and not self.canvas.name:
+            self.rename(first_line(card.text, 40))
+        self.changed(card, *turn.blocks)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._turn = self._task = None
+        self.used_at = time.monotonic()
+        if not task.cancelled() and task.exception():
+            self._around.report(Problem("internal", detail=repr(task.exception())))
+        self._next()
+
+    def _streamed(self) -> None:
+        self._save_soon()
+        if not self._streaming:
+            self._streaming = asyncio.get_running_loop().call_later(_STREAM_EVERY, self._stream)
+
+    def _stream(self) -> None:
+        self._streaming = None
+        if self.pages and (turn := self._turn) and turn.card.status == "running":
+            html = self._rendered(turn.card)
+            self._tell("stream", card=turn.card.id, html=html, activity=turn.activity)
+
+    def _alert(self, card: Card) -> None:
+        if self._around.alerts and not self.attended:
+            self.canvas.alerts[card.id] = "due"
+
+    def _interrupt(self, card: Card) -> None:
+        fail(card, Problem("interrupted"), self._words)
+        if card.via:  # someone is waiting at a phone
+            self._alert(card)
+
+    async def close(self) -> None:
+        """Questions that are still queued are asked when the canvas is next opened."""
+        self._closed = True
+        if self._task and self._turn:
+            task, card = self._task, self._turn.card
+            if card.status == "running":
+                self._interrupt(card)
+                self.save()
+            task.cancel()
+            await asyncio.wait([task])
+        await asyncio.gather(*(each.close() for each in self._conversations.values()))
+        if self.unsaved:
+            self.save()
+        if self._failure:
+            self._around.report(Problem("lost", path=self.file.path, reason=reason(self._failure)))
+        self.file.close()

@@ -1,0 +1,76 @@
+"""A canvas as JSON Canvas 1.0, which Obsidian opens."""
+
+import itertools
+import json
+import os
+import re
+from pathlib import Path
+
+from fold.gateway.apps.canvas.document import GUESSED_HEIGHT, Canvas, Card
+from fold.gateway.apps.canvas.storage import write_whole
+from fold.gateway.apps.canvas.words import Json, Problem, Words, reason
+
+_COLOURS = {"note": "3", "passage": "5", "block": "6"}
+
+
+def exported(canvas: Canvas, folder: Path, words: Words) -> bytes:
+    # Obsidian reads a path from the top of its vault, wherever the canvas lies.
+    vault = next((f for f in (folder, *folder.parents) if os.path.isdir(f / ".obsidian")), folder)
+    nodes = [_node(card, folder.relative_to(vault)) for card in canvas.cards]
+    edges = []
+    for card in canvas.cards:
+        for source in card.sources:
+            edges.append(_edge(source, card.id, "asked", fromSide="bottom", toSide="top"))
+        for source in card.cites:
+            edges.append(_edge(source, card.id, "cited", label=words("label.source"), color="6"))
+    for link in canvas.links:
+        label = words("label.my_link")
+        edges.append(_edge(link.source, link.target, "link", label=label, toEnd="none", color="2"))
+    ids = {card.id for card in canvas.cards}
+    whole = [edge for edge in edges if {edge["fromNode"], edge["toNode"]} <= ids]
+    return json.dumps({"nodes": nodes, "edges": whole}, ensure_ascii=False, indent=1).encode()
+
+
+def file_stem(canvas: Canvas, words: Words) -> str:
+    safe = re.sub(r'[\x00-\x1f/\\:*?"<>|#^\[\]]+', " ", canvas.name)
+    return " ".join(safe.split())[:50].strip(". ") or words("label.untitled")
+
+
+def write_export(canvas: Canvas, folder: Path, words: Words) -> Path:
+    """Never over another file: an earlier export may have been edited since."""
+    data, stem = exported(canvas, folder, words), file_stem(canvas, words)
+    for count in itertools.count(1):
+        path = folder / (f"{stem} {count}.canvas" if count > 1 else f"{stem}.canvas")
+        try:
+            if not os.path.lexists(path):
+                write_whole(path, data)
+                break
+            if path.is_file() and path.read_bytes() == data:
+                break
+        except OSError as error:
+            raise Problem("unwritable", path=path, reason=reason(error)) from None
+    return path
+
+
+def _node(card: Card, prefix: Path) -> Json:
+    node: Json = {
+        "id": card.id,
+        "x": round(card.x),
+        "y": round(card.y),
+        "width": round(card.width),
+        "height": round(card.height or GUESSED_HEIGHT),
+    }
+    path = (prefix / (card.path or "")).as_posix()
+    if card.kind == "file":
+        return {**node, "type": "file", "file": path}
+    text = card.text
+    if card.kind == "question":
+        text += f"\n\n---\n\n{card.displayed}"
+    elif card.kind == "passage":
+        text = "".join(f"> {line}\n" for line in text.splitlines()) + f"\n[[{path}]]"
+    colour = {"color": _COLOURS[card.kind]} if card.kind in _COLOURS else {}
+    return {**node, "type": "text", "text": f"`{card.number}`\n\n{text}", **colour}
+
+
+def _edge(source: str, target: str, kind: str, **look: str) -> Json:
+    return {"id": f"{kind}-{source}-{target}", "fromNode": source, "toNode": target, **look}

@@ -1,0 +1,194 @@
+"""Starting the canvas, or finding it started, and opening it in front of the person."""
+
+import asyncio
+import locale
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import tomllib
+import webbrowser
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from charset_normalizer import from_path
+from filelock import FileLock, Timeout
+
+from fold import FoldError, FoldStore
+from fold.gateway.apps.canvas import desktop
+from fold.gateway.apps.canvas.agents import Programs
+from fold.gateway.apps.canvas.bridge import Bridge
+from fold.gateway.apps.canvas.server import Address, Server, listen
+from fold.gateway.apps.canvas.studio import Studio
+from fold.gateway.apps.canvas.words import LANGUAGES, Problem, Words, reason
+
+
+def run(args: Namespace, home: Path | None) -> int:
+    local = home or _default_home()
+    command = Command(args, home, local, Words(args.lang or _language(local)))
+    try:
+        command.run()
+    except Problem as problem:
+        message = command.words.explain(problem)["message"]
+        command.pop_up(message)
+        raise FoldError(problem.code, message) from None
+    except Exception as error:
+        command.pop_up(command.words("problem.internal", detail=repr(error)))
+        raise
+    return 0
+
+
+class Command:
+    def __init__(self, args: Namespace, given: Path | None, home: Path, words: Words) -> None:
+        self._args, self._given, self._home, self.words = args, given, home, words
+        self._folder = home / "canvas"
+        self._window: subprocess.Popen[bytes] | None = None
+        self._failure: Problem | None = None
+
+    def run(self) -> None:
+        args = self._args
+        if args.install_launcher:
+            self._install()
+            return
+        try:
+            self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise Problem("unwritable", path=self._folder, reason=reason(error)) from None
+        studio = Studio(self._folder, self.words, Programs(os.environ), alerts=not args.no_fold)
+        if args.new:
+            canvas: str | None = studio.create(args.folder or Path.cwd())
+        else:
+            canvas = studio.canvas_for(args.folder) if args.folder else None
+        lock = FileLock(self._folder / "server.lock")
+        deadline = time.monotonic() + 30
+        while not _acquired(lock):  # its holder may be starting, or stopping
+            if (address := Address.read(self._folder)) and _answers(address):
+                print(address.url(canvas), flush=True)
+                self._say(self.words("label.running"))
+                self._open(address.url(canvas), None)
+                return
+            if time.monotonic() > deadline:
+                raise Problem("not_responding")
+            time.sleep(0.1)
+        try:
+            self._serve(studio, canvas)
+        finally:
+            lock.release()
+            if self._window:
+                self._window.terminate()
+        if self._failure:
+            raise self._failure
+
+    def _serve(self, studio: Studio, canvas: str | None) -> None:
+        listener, address = listen(self._folder, self._args.port)
+        bridge = None if self._args.no_fold else Bridge(studio, FoldStore(self._given), self._home)
+        server = Server(studio, bridge, Path.home() if self._args.window else Path.cwd(), address)
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: server.stop())
+        print(address.url(canvas), flush=True)
+        self._say(self.words("label.serving"))
+        agents = studio.programs.survey(self.words)
+        if not any(agent["available"] for agent in agents):
+            self._say(message := "\n".join(agent["message"] for agent in agents))
+            self.pop_up(message)
+        self._open(address.url(canvas), server.stop)
+        asyncio.run(server.run(listener))
+
+    def _open(self, url: str, closed: Callable[[], None] | None) -> None:
+        """`closed` stops the server, if it is this process that runs it."""
+        if self._args.no_open:
+            return
+        if self._args.window:
+            if command := desktop.window_command(url, self._folder / "browser", os.environ):
+                self._open_window(command, closed)
+                return
+            self._say(self.words("label.no_app_mode"))
+            self.pop_up(self.words("label.no_app_mode"))
+
+        def browse() -> None:  # some browsers return only when they are closed
+            if not webbrowser.open(url):
+                self._say(self.words("label.no_browser"))
+
+        threading.Thread(target=browse, daemon=closed is not None).start()
+
+    def _open_window(self, command: list[str], closed: Callable[[], None] | None) -> None:
+        log = self._folder / "browser.log"
+        try:
+            with log.open("wb") as output:
+                self._window = window = subprocess.Popen(command, stdout=output, stderr=output)
+        except OSError as error:
+            raise Problem("no_window", reason=f"{command[0]}: {reason(error)}") from None
+
+        def watch() -> None:
+            if window.wait() > 0:
+                said = log.read_text(errors="replace").strip()[-400:]
+                self._failure = Problem("no_window", reason=said or window.returncode)
+            if closed:
+                closed()
+
+        threading.Thread(target=watch, daemon=True).start()
+
+    def _install(self) -> None:
+        args = self._args
+        command = [sys.executable, "-m", "fold.gateway.cli"]
+        if self._given or os.environ.get("FOLD_HOME"):
+            command += ["--home", str(self._home)]
+        command += ["canvas", "--window", *(["--no-fold"] if args.no_fold else [])]
+        command += ["--lang", args.lang] if args.lang else []
+        command += ["--port", str(args.port)] if args.port else []
+        command += [str(args.folder.resolve())] if args.folder else []
+        path = desktop.install_launcher(command, self.words, os.environ)
+        print(self.words("label.installed", path=path))
+
+    def pop_up(self, message: str) -> None:
+        """Started from an icon, nobody sees the terminal."""
+        if self._args.window:
+            desktop.notify(self.words("label.app"), message, os.environ)
+
+    def _say(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+
+def _acquired(lock: FileLock) -> bool:
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        return False
+    except OSError as error:
+        raise Problem("unwritable", path=lock.lock_file, reason=reason(error)) from None
+    return True
+
+
+def _answers(address: Address) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(2)
+        return probe.connect_ex(("127.0.0.1", address.port)) == 0
+
+
+def _default_home() -> Path:
+    data = (
+        {
+            "win32": os.environ.get("LOCALAPPDATA") or "~/AppData/Local",
+            "darwin": "~/Library/Application Support",
+        }.get(sys.platform)
+        or os.environ.get("XDG_DATA_HOME")
+        or "~/.local/share"
+    )
+    return Path(os.environ.get("FOLD_HOME") or Path(data, "fold")).expanduser().absolute()
+
+
+def _language(home: Path) -> str:
+    with suppress(OSError, ValueError):  # a broken config is for `fold doctor` to explain
+        lang = tomllib.loads(str(from_path(home / "fold.toml").best()).lstrip("\ufeff")).get("lang")
+        if lang in LANGUAGES:
+            return str(lang)
+    names = map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))
+    name = next(filter(None, names), None) or locale.getlocale()[0] or ""
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"

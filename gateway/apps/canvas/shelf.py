@@ -1,0 +1,131 @@
+"""The list of canvases across folders, kept in the home. Losing it loses no canvas."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import Field, ValidationError
+
+from fold.gateway.apps.canvas import storage
+from fold.gateway.apps.canvas.document import AgentId, Strict, new_id
+from fold.gateway.apps.canvas.words import Json, Problem, reason
+
+_FORMAT = 1
+
+
+class Entry(Strict):
+    file: str
+    name: str = ""
+    opened_at: float = 0
+    listed: bool = True  # one taken off the list is remembered, for replies that are on their way
+
+
+class Listing(Strict):
+    fold_canvases: int = _FORMAT
+    default_agent: AgentId | None = None
+    canvases: list[Entry] = Field(default_factory=list)
+
+
+def id_of(file: Path | str) -> str:
+    """From the path, so that a copied file is another canvas."""
+    return hashlib.sha256(os.fsencode(file)).hexdigest()[:12]
+
+
+def entry_view(entry: Entry) -> Json:
+    return {
+        "id": id_of(entry.file),
+        "name": entry.name,
+        "folder": os.path.dirname(entry.file),
+        "file": entry.file,
+        "opened_at": entry.opened_at,
+        "missing": not os.path.isfile(entry.file),
+    }
+
+
+class Shelf:
+    """A list that cannot be read or written is reported, and goes on in memory."""
+
+    def __init__(self, folder: Path, report: Callable[[Problem], None]) -> None:
+        self._path = folder / "canvases.json"
+        self._report = report
+        self._listing = Listing()
+        self._unsaved = False
+
+    def entries(self) -> list[Entry]:
+        listed = (entry for entry in self._read().canvases if entry.listed)
+        return sorted(listed, key=lambda entry: -entry.opened_at)
+
+    def find(self, id: str) -> Entry | None:
+        return next((entry for entry in self._read().canvases if id_of(entry.file) == id), None)
+
+    def default_agent(self) -> AgentId | None:
+        return self._read().default_agent
+
+    def set_default_agent(self, agent: AgentId) -> None:
+        with self._changing() as listing:
+            listing.default_agent = agent
+
+    def remember(self, file: Path, name: str) -> None:
+        with self._changing() as listing:
+            others = [entry for entry in listing.canvases if entry.file != str(file)]
+            listing.canvases = [Entry(file=str(file), name=name, opened_at=time.time()), *others]
+
+    def forget(self, id: str) -> None:
+        with self._changing() as listing:
+            for entry in listing.canvases:
+                entry.listed &= id_of(entry.file) != id
+
+    def _read(self) -> Listing:
+        try:
+            if not self._unsaved:
+                self._load()
+        except Problem as problem:
+            self._report(problem)
+        return self._listing
+
+    def _load(self) -> None:
+        if not os.path.exists(self._path):
+            return
+        data = storage.read_bytes(self._path)
+        try:
+            found = storage.versioned(self._path, data, "fold_canvases", _FORMAT)
+            self._listing = Listing.model_validate(found)
+        except (Problem, ValidationError) as error:
+            if isinstance(error, Problem) and error.code == "newer":
+                raise
+            aside = self._path.with_name(f"canvases-damaged-{new_id()}.json")
+            try:
+                self._path.rename(aside)
+            except OSError as refusal:
+                raise Problem("unwritable", path=aside, reason=reason(refusal)) from None
+            self._report(Problem("list_damaged", path=aside))
+
+    @contextmanager
+    def _changing(self) -> Iterator[Listing]:
+        lock = FileLock(self._path.with_suffix(".lock"), timeout=5)
+        failure: OSError | Problem | None = None
+        try:
+            try:
+                lock.acquire()
+                self._load()
+            except (OSError, Problem) as error:
+                failure = error
+            yield self._listing
+            try:
+                if not failure:
+                    data = json.dumps(self._listing.model_dump(), indent=1).encode()
+                    storage.write_whole(self._path, data, 0o600)
+            except OSError as error:
+                failure = error
+        finally:
+            lock.release()
+        self._unsaved = failure is not None
+        if isinstance(failure, OSError):
+            failure = Problem("unwritable", path=self._path, reason=reason(failure))
+        if failure:
+            self._report(failure)

@@ -1,0 +1,110 @@
+"""Every canvas that one server has open, and what is told to all of its pages."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+from fold.gateway.apps.canvas import storage
+from fold.gateway.apps.canvas.agents import Programs
+from fold.gateway.apps.canvas.desk import Desk, Page, Surroundings
+from fold.gateway.apps.canvas.document import AgentId, Canvas
+from fold.gateway.apps.canvas.folder import existing_folder, visible
+from fold.gateway.apps.canvas.shelf import Entry, Shelf, entry_view, id_of
+from fold.gateway.apps.canvas.words import Json, Problem, Words
+
+_log = logging.getLogger("fold.canvas")
+
+
+class Studio:
+    def __init__(self, folder: Path, words: Words, programs: Programs, *, alerts: bool) -> None:
+        self.words, self.programs = words, programs
+        self.shelf = Shelf(folder, self.report)
+        self.pages: set[Page] = set()
+        self.desks: dict[str, Desk] = {}
+        self.unseen: list[dict[str, str]] = []  # notices that came while no page was there
+        self._around = Surroundings(words, programs, self.shelf, self.report, alerts)
+        self._found: dict[str, Path] = {}
+        self._closing: dict[str, asyncio.Task[None]] = {}
+
+    def report(self, problem: Problem) -> None:
+        notice = self.words.explain(problem)
+        if notice in self.unseen:
+            return
+        _log.warning("%s", notice["message"])
+        if not self.pages:
+            self.unseen = [*self.unseen[-19:], notice]
+        for page in self.pages:
+            page.send({"event": "notice", **notice})
+
+    def default_agent(self) -> AgentId:
+        usable = (agent["id"] for agent in self.programs.survey(self.words) if agent["available"])
+        return self.shelf.default_agent() or next(usable, "claude")
+
+    def create(self, folder: str | Path, name: str = "") -> str:
+        canvas = Canvas(name=name, agent=self.default_agent(), cards=[])
+        path = storage.create(existing_folder(folder), canvas)
+        self.shelf.remember(path, name)
+        return id_of(path)
+
+    def canvas_for(self, place: Path) -> str:
+        """That canvas file; or that folder's latest canvas, or a new one."""
+        if place.name.endswith(storage.SUFFIX) and place.is_file():
+            path = place.resolve()
+        elif found := storage.canvases_in(existing_folder(place)):
+            opened = (Path(entry.file) for entry in self.shelf.entries())
+            path = next((path for path in opened if path in found), found[0])
+        else:
+            return self.create(place)
+        self.shelf.remember(path, storage.parse(path, storage.read_bytes(path)).name)
+        return id_of(path)
+
+    def browse(self, place: str | Path) -> Json:
+        folder = existing_folder(place)
+        names = [name for name, is_folder in visible(folder) if is_folder]
+        canvases = []
+        for path in storage.canvases_in(folder):
+            self._found[id_of(path)] = path
+            try:
+                name = storage.parse(path, storage.read_bytes(path)).name
+            except Problem:
+                name = path.name  # opening it will say what is wrong
+            entry = Entry(file=str(path), name=name, opened_at=path.stat().st_mtime)
+            canvases.append(entry_view(entry))
+        return {
+            "path": str(folder),
+            "parent": None if folder.parent == folder else str(folder.parent),
+            "folders": [{"name": name, "path": str(folder / name)} for name in names],
+            "canvases": canvases,
+        }
+
+    async def desk(self, id: str) -> Desk:
+        if closing := self._closing.get(id):
+            await asyncio.wait([closing])
+        desk = self.desks.get(id)
+        desk = desk or next((d for d in self.desks.values() if id_of(d.file.path) == id), None)
+        if not desk:
+            entry = self.shelf.find(id)
+            path = Path(entry.file) if entry else self._found.get(id)
+            if not path:
+                raise Problem("unknown_canvas")
+            desk = self.desks[id] = Desk(path, self._around)
+        desk.used_at = time.monotonic()
+        return desk
+
+    async def release_idle(self, linger: float) -> None:
+        """Give up the lock and the agents of a canvas that nobody has used for that long."""
+        for desk in list(self.desks.values()):
+            if not desk.needed and time.monotonic() - desk.used_at >= linger:
+                await self._release(desk)
+
+    async def close(self) -> None:
+        await asyncio.gather(
+            *self._closing.values(), *map(self._release, list(self.desks.values()))
+        )
+
+    async def _release(self, desk: Desk) -> None:
+        del self.desks[desk.id]
+        self._closing[desk.id] = closing = asyncio.create_task(desk.close())
+        closing.add_done_callback(lambda _: self._closing.pop(desk.id, None))
+        await asyncio.shield(closing)

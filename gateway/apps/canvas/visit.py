@@ -1,0 +1,291 @@
+"""One page's connection. Each operation is a method, whose signature checks its arguments."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, NonNegativeInt, ValidationError, validate_call
+
+from fold import __version__
+from fold.gateway.apps.canvas import desktop
+from fold.gateway.apps.canvas.desk import Desk, Page
+from fold.gateway.apps.canvas.document import (
+    AgentId,
+    Card,
+    Layer,
+    Length,
+    Position,
+    Strict,
+    Viewport,
+)
+from fold.gateway.apps.canvas.export import write_export
+from fold.gateway.apps.canvas.shelf import entry_view
+from fold.gateway.apps.canvas.storage import first_error
+from fold.gateway.apps.canvas.studio import Studio
+from fold.gateway.apps.canvas.words import Json, Problem, first_line, well_formed
+
+_log = logging.getLogger("fold.canvas")
+_checked = validate_call(config=ConfigDict(allow_inf_nan=False))
+_SLOW = ("models", "pick_folder", "tree", "read")  # nothing waits behind these
+Maybe = Position | None
+
+
+class Move(Strict):
+    id: str
+    x: Position
+    y: Position
+    width: Length | None = None
+    height: Length | None = None
+
+
+class Visit:
+    def __init__(self, studio: Studio, start_folder: Path, send: Callable[[Json], None]) -> None:
+        self._studio, self._start_folder, self._words = studio, start_folder, studio.words
+        self._page = Page(send)
+        self._open: Desk | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        about = {"lang": self._words.lang, "version": __version__, **self._agents()}
+        picker = desktop.picker("", studio.programs.environ) is not None
+        notices, studio.unseen = studio.unseen, []
+        start = str(start_folder)
+        send(
+            {"event": "hello", **about, "start_folder": start, "picker": picker, "notices": notices}
+        )
+        studio.pages.add(self._page)
+
+    async def hear(self, frame: str | bytes) -> None:
+        try:
+            request = _mended(json.loads(frame))
+            id, op = request.pop("id", None), str(request.pop("op", None))
+        except (ValueError, AttributeError, TypeError, RecursionError):
+            self._refuse(None, Problem("bad_request", detail="JSON"))
+            return
+        if op in _SLOW:
+            self._tasks.add(task := asyncio.create_task(self._answer(id, op, request)))
+            task.add_done_callback(self._tasks.discard)
+        else:
+            await self._answer(id, op, request)
+
+    def end(self) -> None:
+        self._leave()
+        self._studio.pages.discard(self._page)
+        for task in self._tasks:
+            task.cancel()
+
+    async def _answer(self, id: object, op: str, arguments: Json) -> None:
+        method: Callable[..., Awaitable[Json | None]] | None = getattr(self, f"op_{op}", None)
+        try:
+            if method is None:
+                raise Problem("bad_request", detail=f"op: {op[:40]}")
+            self._page.send({"id": id, "ok": True, "result": await method(**arguments) or {}})
+        except Problem as problem:
+            self._refuse(id, problem)
+        except ValidationError as error:
+            self._refuse(id, Problem("bad_request", detail=first_error(error)))
+        except Exception as error:
+            _log.exception("The operation %s failed", op)
+            self._refuse(id, Problem("internal", detail=repr(error)))
+
+    def _refuse(self, id: object, problem: Problem) -> None:
+        self._page.send({"id": id, "ok": False, "error": self._words.explain(problem)})
+
+    def _agents(self) -> Json:
+        agents = self._studio.programs.survey(self._words)
+        return {"agents": agents, "default_agent": self._studio.default_agent()}
+
+    def _leave(self) -> None:
+        if desk := self._open:
+            desk.pages.discard(self._page)
+            desk.used_at, self._open = time.monotonic(), None
+            if desk.unsaved:
+                desk.save()
+
+    @property
+    def _desk(self) -> Desk:
+        if self._open is None:
+            raise Problem("not_open")
+        return self._open
+
+    def _added(self, card: Card) -> Json:
+        self._desk.changed(card)
+        return {"card": card.id}
+
+    # Anywhere.
+
+    @_checked
+    async def op_list(self) -> Json:
+        return {"canvases": [entry_view(entry) for entry in self._studio.shelf.entries()]}
+
+    @_checked
+    async def op_agents(self) -> Json:
+        return self._agents()
+
+    @_checked
+    async def op_set_default_agent(self, agent: AgentId) -> None:
+        self._studio.shelf.set_default_agent(agent)
+
+    @_checked
+    async def op_folders(self, path: str | None = None) -> Json:
+        return self._studio.browse(path or self._start_folder)
+
+    @_checked
+    async def op_pick_folder(self) -> Json:
+        environ = self._studio.programs.environ
+        return {"path": await desktop.pick_folder(self._words("label.pick"), environ)}
+
+    @_checked
+    async def op_create(self, folder: str, name: str | None = None) -> Json:
+        return await self.op_open(self._studio.create(folder, first_line(name or "", 200)))
+
+    @_checked
+    async def op_open(self, canvas: str) -> Json:
+        desk = await self._studio.desk(canvas)
+        self._leave()
+        self._studio.shelf.remember(desk.file.path, desk.canvas.name)
+        self._open = desk
+        desk.pages.add(self._page)
+        return {"canvas": desk.snapshot()}
+
+    @_checked
+    async def op_close(self) -> None:
+        self._leave()
+
+    @_checked
+    async def op_forget(self, canvas: str) -> None:
+        self._studio.shelf.forget(canvas)
+
+    @_checked
+    async def op_presence(self, active: bool) -> None:
+        self._page.active = active
+
+    # Questions.
+
+    @_checked
+    async def op_ask(
+        self, text: str, sources: list[str] | None = None, x: Maybe = None, y: Maybe = None
+    ) -> Json:
+        return {"card": self._desk.ask(text, sources or [], x=x, y=y).id}
+
+    @_checked
+    async def op_distill(self, cards: list[str], x: Maybe = None, y: Maybe = None) -> Json:
+        text = self._words("address.distill") if cards else ""
+        return {"card": self._desk.ask(text, cards, purpose="distill", x=x, y=y).id}
+
+    @_checked
+    async def op_cancel(self, card: str) -> None:
+        self._desk.cancel(self._desk.canvas.card(card))
+
+    @_checked
+    async def op_retry(self, card: str) -> None:
+        self._desk.retry(self._desk.canvas.card(card))
+
+    @_checked
+    async def op_models(self, agent: AgentId) -> Json:
+        return {"models": await self._desk.conversation(agent).models()}
+
+    # Cards and links.
+
+    @_checked
+    async def op_add_note(self, text: str = "", x: Maybe = None, y: Maybe = None) -> Json:
+        return self._added(self._desk.canvas.add("note", x=x, y=y, text=text))
+
+    @_checked
+    async def op_add_file(self, path: str, x: Maybe = None, y: Maybe = None) -> Json:
+        inside = self._desk.folder.relative(self._desk.folder.file(path))
+        return self._added(self._desk.canvas.add("file", x=x, y=y, path=inside))
+
+    @_checked
+    async def op_add_passage(self, path: str, text: str, x: Maybe = None, y: Maybe = None) -> Json:
+        inside = self._desk.folder.relative(self._desk.folder.file(path))
+        if not text.strip():
+            raise Problem("empty")
+        return self._added(self._desk.canvas.add("passage", x=x, y=y, path=inside, text=text))
+
+    @_checked
+    async def op_edit(self, card: str, text: str | None) -> None:
+        self._desk.changed(self._desk.canvas.edit(card, text))
+
+    @_checked
+    async def op_move(self, cards: list[Move]) -> None:
+        moves, moved = {move.id: move for move in cards}, []
+        for card in self._desk.canvas.cards:
+            if move := moves.get(card.id):
+                card.x, card.y, card.placed = move.x, move.y, True
+                card.width, card.height = move.width or card.width, move.height or card.height
+                moved.append(card.model_dump(include=set(Move.model_fields)))
+        self._desk.arranged(moved)
+
+    @_checked
+    async def op_delete(self, cards: list[str]) -> None:
+        self._desk.delete(cards)
+
+    @_checked
+    async def op_undelete(self) -> Json:
+        return {"cards": [card.id for card in self._desk.undelete()]}
+
+    @_checked
+    async def op_link(self, source: str, target: str) -> Json:
+        link = self._desk.canvas.link(source, target)
+        self._desk.changed(links=True)
+        return {"link": link.id}
+
+    @_checked
+    async def op_unlink(self, link: str) -> None:
+        self._desk.canvas.unlink(link)
+        self._desk.changed(links=True)
+
+    # The canvas as a whole.
+
+    @_checked
+    async def op_rename(self, name: str) -> None:
+        self._desk.rename(first_line(name, 200))
+
+    @_checked
+    async def op_set_agent(self, agent: AgentId) -> None:
+        self._desk.canvas.agent = agent
+        self._desk.changed(meta=True)
+
+    @_checked
+    async def op_set_model(self, agent: AgentId, model: str | None) -> None:
+        if model:
+            self._desk.canvas.models[agent] = model
+        else:
+            self._desk.canvas.models.pop(agent, None)
+        self._desk.changed(meta=True)
+
+    @_checked
+    async def op_set_layer(self, layer: Layer) -> None:
+        self._desk.canvas.layer = layer
+        self._desk.changed(meta=True)
+
+    @_checked
+    async def op_set_viewport(self, x: Position, y: Position, zoom: Length) -> None:
+        self._desk.canvas.viewport = Viewport(x=x, y=y, zoom=zoom)
+        self._desk.arranged()
+
+    @_checked
+    async def op_export(self) -> Json:
+        path = write_export(self._desk.canvas, self._desk.folder.root, self._words)
+        return {"path": str(path), "url": f"/export/{self._desk.id}"}
+
+    # The folder.
+
+    @_checked
+    async def op_tree(self, path: str = "", offset: NonNegativeInt = 0) -> Json:
+        return await asyncio.to_thread(self._desk.folder.level, path, offset)
+
+    @_checked
+    async def op_read(self, path: str) -> Json:
+        return await asyncio.to_thread(self._desk.markup.reading, path)
+
+
+def _mended(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {well_formed(name): _mended(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_mended(each) for each in value]
+    return well_formed(value) if isinstance(value, str) else value
