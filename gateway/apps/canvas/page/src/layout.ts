@@ -1,7 +1,6 @@
 // Where cards go. Pure functions of rectangles and numbers.
 import type { Card, Point, Rect } from "./protocol";
 
-export const WIDTH = 380;
 export const GUESSED_HEIGHT = 160;
 const ACROSS = 40;
 const DOWN = 72;

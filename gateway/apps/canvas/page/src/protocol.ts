@@ -19,7 +19,7 @@ export type Folders = {
   canvases: Entry[];
 };
 
-type Unmeasured = Point & { id: string; width: number | null; height: number | null };
+type Unmeasured = Point & { id: string; width: number; height: number | null };
 export type SentCard = Unmeasured & {
   kind: Kind;
   number: string;

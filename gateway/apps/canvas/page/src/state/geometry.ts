@@ -1,5 +1,5 @@
 // Positions and heights. The page decides them at once, and the server hears a moment later.
-import { forest, GUESSED_HEIGHT, makeRoom, present, spotFor, WIDTH } from "../layout";
+import { forest, GUESSED_HEIGHT, makeRoom, present, spotFor } from "../layout";
 import type { Card, Point, Rect, SentCard } from "../protocol";
 import { Disconnected, failUnlessDisconnected, request } from "./socket";
 import { state, update, useStore } from "./store";
@@ -19,7 +19,7 @@ export function reconcile(sent: Pick<SentCard, "id" | keyof Rect | "placed">, mi
   const newer = mine && (unsent.has(sent.id) || [...underway].some((ids) => ids.includes(sent.id)));
   const { x, y, placed } = newer ? mine : sent;
   const height = (drawn.has(sent.id) ? mine?.height : null) ?? sent.height ?? mine?.height ?? GUESSED_HEIGHT;
-  return { x, y, placed, height, width: sent.width ?? WIDTH };
+  return { x, y, placed, height, width: sent.width };
 }
 
 function put(cards: Map<string, Card>, changed: Card[]) {
