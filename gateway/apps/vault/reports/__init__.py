@@ -1,0 +1,1 @@
+"""Weekly and monthly reports, each one HTML file."""

@@ -1,0 +1,1 @@
+"""Finding notes: by their words, by their meaning and by their links."""

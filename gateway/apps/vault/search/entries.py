@@ -1,0 +1,158 @@
+"""What the index takes from a note: its text, its passages, its day and its links."""
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+from typing import Any
+from urllib.parse import unquote
+
+from fold.gateway.apps.vault.notes import Note
+from fold.gateway.apps.vault.search.terms import normal, storable
+
+PASSAGE = 420  # bytes of UTF-8, which is about 100 tokens in either language
+
+# What a note of each type is about. This is its first passage, and what `similar` compares.
+_GIST = {
+    "error": ("situation",),
+    "kp": ("title", "symptom_tags"),
+    "stage": ("title", "goal"),
+    "quote": ("text",),
+    "principle": ("text",),
+}
+_DAY = {"daily": "date", "raw": "captured_at", "review": "at", "error": "occurred_at"}
+_REFERENCES = {
+    *("source_raw", "source_ref", "binary_ref", "lesson_ref", "members", "sources", "wiki_target"),
+    *("related_principles", "related_kp", "derived_from", "errors_today", "errors", "kp", "kp_id"),
+}
+_NOT_PROSE = _REFERENCES | {
+    *("type", "id", "title", "status", "kind", "layer", "scope", "origin", "storage", "category"),
+    *("compiled_by", "generated_by", "content_hash", "index_status", "cssclasses", "source_app"),
+    *("mastery", "mastery_before", "mastery_after", "from", "to", "ref", "draft"),
+}
+_CODE = re.compile(r"^(```|~~~).*?^\1|`[^`\n]+`", re.S | re.M)
+_WIKILINK = re.compile(r"\[\[([^][|#^\n]+)[^][\n]*\]\]")
+_LINK = re.compile(r"\]\(<?([^():#<>\n]+\.md)[)#>]")
+_SENTENCE_END = re.compile(r"(?<=[。！？；\n])|(?<=[.!?;] )")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    type: str
+    title: str
+    day: str | None  # for a record of what the person did
+    digest: str
+    kept: str  # enough to give the note back without parsing its file
+    text: str
+    passages: list[str]
+    wanted: int  # how much its passages want vectors; 0 is not at all
+    names: set[str]  # what a link may call it
+    links: set[str]
+
+
+def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
+    title = storable(_title(note))
+    leading = _GIST.get(note.type, ())
+    fields = {**note.fields, "title": note.title}
+    gist = storable(", ".join(text for name in leading for text in prose(fields.get(name))))
+    rest = {name: value for name, value in note.fields.items() if name not in leading}
+    body = note.body.lstrip().removeprefix(f"# {title}\n")
+    text = storable("\n".join([*prose(rest), body]).strip())
+    passages = [f"{title[:100]}\n{part}".strip() for part in _parts(text)]
+    day = note.fields.get(_DAY.get(note.type, ""))
+    if isinstance(day, datetime):
+        day = day.astimezone(zone).date()
+    return Entry(
+        note.path,
+        note.type,
+        title or gist,
+        day.isoformat() if day else None,
+        note.digest,
+        json.dumps([getattr(note, name) for name in Note.__slots__], default=_tagged),
+        f"{gist}\n{text}",
+        [gist[:1000], *passages] if gist else passages or [title or note.title],
+        0 if note.type not in embedded else 2 if leading else 1,  # the warnings go by gists
+        {link_name(name) for name in _names(note)},
+        {link_name(name) for name in _links(note)},
+    )
+
+
+def restore(kept: str) -> Note:
+    return Note(*json.loads(kept, object_hook=_untagged))
+
+
+def link_name(name: str) -> str:
+    return normal(name).strip().rstrip("\\").removesuffix(".md")  # a table escapes the `|`
+
+
+def prose(value: Any) -> Iterator[str]:
+    """The text in a field, without its ids, states and hashes."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for each in value:
+            yield from prose(each)
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            if name not in _NOT_PROSE:
+                yield from prose(each)
+
+
+def _title(note: Note) -> str:
+    """A made-up file name such as `err_20261012_002` says nothing."""
+    return "" if re.fullmatch(r"[a-z]+_\d{8}\w*", note.title) else note.title
+
+
+def _parts(text: str) -> Iterator[str]:
+    part, size = "", 0
+    for sentence in _SENTENCE_END.split(text):
+        step = PASSAGE if sentence.isascii() else PASSAGE // 2
+        for start in range(0, len(sentence), step):
+            piece = sentence[start : start + step]
+            more = len(piece.encode())
+            if part.strip() and (size + more > PASSAGE or (piece[0] == "#" and size > 100)):
+                yield part.strip()
+                part, size = "", 0
+            part, size = part + piece, size + more
+    if part.strip():
+        yield part.strip()
+
+
+def _names(note: Note) -> list[str]:
+    steps = note.path.split("/")
+    endings = ["/".join(steps[start:]) for start in range(len(steps))]
+    short = note.id.removeprefix("pri_")  # errors name a principle as P-03
+    return [*endings, note.id, short, note.title, *prose(note.fields.get("aliases"))]
+
+
+def _links(note: Note) -> Iterator[str]:
+    yield from _references(note.fields)
+    text = _CODE.sub("", note.body) + "\n".join(prose(note.fields))
+    yield from _WIKILINK.findall(text)
+    for target in map(unquote, _LINK.findall(text)):
+        beside = posixpath.join(posixpath.dirname(note.path), target)
+        yield posixpath.normpath(beside) if target[0] == "." else target.lstrip("/")
+
+
+def _references(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for each in value:
+            yield from _references(each)
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            yield from prose(each) if name in _REFERENCES else _references(each)
+
+
+def _tagged(value: object) -> object:
+    if isinstance(value, date):
+        return {"\0time" if isinstance(value, datetime) else "\0day": value.isoformat()}
+    return str(value)
+
+
+def _untagged(value: dict[str, Any]) -> object:
+    if "\0day" in value:
+        return date.fromisoformat(value["\0day"])
+    return datetime.fromisoformat(value["\0time"]) if "\0time" in value else value

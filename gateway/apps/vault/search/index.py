@@ -1,0 +1,208 @@
+"""The vault's index: made from the notes, kept up with them, and made again if it is damaged."""
+
+import sqlite3
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Self, TypeVar
+
+from fold import FoldError
+from fold.gateway.apps.vault.search.entries import link_name, restore
+from fold.gateway.apps.vault.search.meaning import Meaning
+from fold.gateway.apps.vault.search.ranking import Hit, Match, Ranking, Stage
+from fold.gateway.apps.vault.search.settings import SearchSettings
+from fold.gateway.apps.vault.search.tables import FILE_NAME, Tables
+from fold.gateway.apps.vault.search.updating import update
+from fold.gateway.apps.vault.vault import Note, Vault
+
+__all__ = ["Hit", "Index", "Links", "Match", "Refreshed"]
+
+T = TypeVar("T")
+QUICK = 64  # passages embedded on the way to an answer; the rest wait for a full refresh
+# Rebuilding would not help with these, and might throw a good index away.
+_SURROUNDINGS = ("BUSY", "LOCKED", "FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOMEM")
+
+
+@dataclass(frozen=True, slots=True)
+class Refreshed:
+    read: int
+    removed: int
+    embedded: int
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    outgoing: list[Note]
+    incoming: list[Note]
+    unresolved: list[str]
+
+
+class Index:
+    """Its first use refreshes it; after that, call `refresh`. For one thread at a time."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.vault, self._settings = vault, vault.config.section(SearchSettings)
+        self._meaning = Meaning(vault)
+        self._tables: Tables | None = None
+        self._file: int | None = None
+        self._fresh = self._healed = False
+        self._unreadable: dict[str, str] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._tables:
+            self._tables.close()
+        self._tables, self._fresh = None, False
+
+    @property
+    def semantic(self) -> bool:
+        """Whether notes are found by meaning too."""
+        return self._meaning.has("embedding")
+
+    def refresh(
+        self, most: int | None = None, progress: Callable[[int], None] = lambda done: None
+    ) -> Refreshed:
+        """Read what has changed, and embed at `most` so many passages."""
+        if self._file != _identity(self._path()):  # another process has rebuilt it
+            self.close()
+        return self._healing(lambda tables: self._refresh(tables, most, progress))
+
+    def discard(self) -> None:
+        self.close()
+        for ending in ("-journal", ""):
+            self.vault.cache(FILE_NAME + ending).unlink(missing_ok=True)
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        types: Collection[str] | None = None,
+        stage: Stage = "reranked",
+    ) -> list[Hit]:
+        """The best notes first. The query is text; nothing in it is an operator."""
+        if not query.strip():
+            return []
+        return self._read(lambda tables: self._ranking(tables).search(query, k, types, stage))
+
+    def similar(self, text: str, k: int = 5, types: Collection[str] | None = None) -> list[Match]:
+        """Notes whose gist is like the text: an error's situation, a quote's text, a title."""
+        if not text.strip():
+            return []
+        return self._read(lambda tables: self._ranking(tables).similar(text, k, types))
+
+    def closest(self, text: str, notes: Collection[Note]) -> float:
+        """The best cosine between the text and these notes; 0 with no model."""
+
+        def work(tables: Tables) -> float:
+            found = (tables.named(link_name(note.path)) for note in notes)
+            return self._meaning.closest(tables, text, [n for n in found if n is not None])
+
+        return self._read(work)
+
+    def notes(self, type: str) -> list[Note]:
+        """As `Vault.notes`, with no file parsed."""
+        return self._read(lambda tables: list(map(restore, tables.of_type(type))))
+
+    def records(self, day: date) -> list[Note]:
+        """What the person wrote, captured, reviewed or got wrong that day."""
+        return self._read(lambda tables: list(map(restore, tables.of_day(day))))
+
+    def find(self, name: str) -> Note | None:
+        """By path, id, title or alias."""
+
+        def work(tables: Tables) -> Note | None:
+            n = tables.named(link_name(name))
+            return None if n is None else restore(tables.kept(n))
+
+        return self._read(work)
+
+    def links(self, note: Note) -> Links:
+        """Wikilinks, Markdown links, and ids in front matter."""
+
+        def work(tables: Tables) -> Links:
+            n = tables.named(link_name(note.path))
+            if n is None:
+                return Links([], [], [])
+            targets = {name: tables.named(name) for name in tables.links_from(n)}
+            outgoing, incoming = (
+                [restore(tables.kept(m)) for m in dict.fromkeys(found) if m is not None and m != n]
+                for found in (list(targets.values()), tables.links_to(n))
+            )
+            return Links(outgoing, incoming, [name for name, m in targets.items() if m is None])
+
+        return self._read(work)
+
+    def count(self) -> int:
+        return self._read(Tables.count)
+
+    def notices(self) -> list[str]:
+        """Why results may be poorer than they could be, in the person's language."""
+        words, meaning = self.vault.words, self._meaning
+        faults, waiting = self._read(lambda tables: (tables.faults(), tables.count_waiting()))
+        said = [words("search.healed")] if self._healed else []
+        if not self._settings.embedding:
+            said.append(words("search.no_model"))
+        elif waiting and self.semantic:
+            said.append(words("search.waiting", n=waiting))
+        said += [words(f"search.without.{role}", why=why) for role, why in meaning.troubles.items()]
+        said += [words(f"search.english_only.{role}") for role in sorted(meaning.english_only)]
+        if skipped := [*faults.values(), *self._unreadable.values()]:
+            said.append(words("search.skipped", n=len(skipped), first=skipped[0].split("\n")[0]))
+        self._healed = False
+        meaning.english_only.clear()
+        return said
+
+    def _ranking(self, tables: Tables) -> Ranking:
+        return Ranking(tables, self._meaning, self._settings)
+
+    def _refresh(
+        self, tables: Tables, most: int | None, progress: Callable[[int], None]
+    ) -> Refreshed:
+        done = update(self.vault, tables)
+        self._unreadable = done.unreadable
+        embedded = self._meaning.embed(tables, most, progress)
+        self._fresh = True
+        return Refreshed(done.read, done.removed, embedded)
+
+    def _read(self, work: Callable[[Tables], T]) -> T:
+        def fresh(tables: Tables) -> T:
+            if not self._fresh:
+                self._refresh(tables, QUICK, lambda done: None)
+            with tables.reading():
+                return work(tables)
+
+        return self._healing(fresh)
+
+    def _healing(self, work: Callable[[Tables], T], again: bool = True) -> T:
+        try:
+            if self._tables is None:
+                self._tables = Tables(self._path())
+                self._file = _identity(self._path())
+            return work(self._tables)
+        # Garbage in a row surfaces wherever the row is used.
+        except (sqlite3.DatabaseError, ValueError, LookupError, TypeError) as error:
+            name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+            if again and not name.startswith(_SURROUNDINGS):
+                self.discard()
+                self._healed = True
+                return self._healing(work, again=False)
+            if not isinstance(error, sqlite3.Error):
+                raise
+            problem = f"The index {self._path()} cannot be used: {error}. No note was changed."
+            raise FoldError("index_unusable", problem, path=str(self._path())) from None
+
+    def _path(self) -> Path:
+        return self.vault.cache(FILE_NAME)
+
+
+def _identity(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None

@@ -1,0 +1,137 @@
+"""The models, loaded when first needed, and the vectors that they have made."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from fold import FoldError
+from fold.gateway.apps.vault.search.model_files import ModelFiles, locate
+from fold.gateway.apps.vault.search.settings import SearchSettings
+from fold.gateway.apps.vault.search.tables import Tables
+from fold.gateway.apps.vault.vault import Vault
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.search.models import Embedder, Floats, Reranker
+    from fold.gateway.apps.vault.search.vectors import Vectors
+
+T = TypeVar("T")
+_AT_ONCE = 256  # passages between saves, so that an interrupted run loses little
+
+
+@dataclass(frozen=True, slots=True)
+class Near:
+    note: int
+    passage: int
+    cosine: float
+
+
+class Meaning:
+    """A model that cannot be used is set aside, and `troubles` says why."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._root, self._settings = vault.root, vault.config.section(SearchSettings)
+        self._names = {"embedding": self._settings.embedding, "reranker": self._settings.reranker}
+        self._models: dict[str, Any] = {}
+        self._matrix: tuple[int | None, Vectors | None] | None = None
+        self._asked: tuple[str, Floats] | None = None
+        self.troubles: dict[str, str] = {}  # by role
+        self.english_only: set[str] = set()  # the roles that have been passed over for Chinese
+
+    def has(self, role: str) -> bool:
+        return bool(self._names[role]) and role not in self.troubles
+
+    def embed(self, tables: Tables, most: int | None, progress: Callable[[int], None]) -> int:
+        """Give waiting passages their vectors. With none waiting, the model is not loaded."""
+        files = self._try("embedding", lambda: self._files("embedding"))
+        if files is None:
+            return 0
+        prefix, done = self._settings.passage_prefix, 0
+        if tables.fact("model") != (made_by := f"{files.fingerprint} {prefix}"):
+            if self._embedder() is None:  # the old vectors are kept until there can be new ones
+                return 0
+            with tables.writing():
+                tables.forget_vectors()
+                tables.set_fact("model", made_by)
+        while waiting := tables.waiting(_AT_ONCE if most is None else min(_AT_ONCE, most - done)):
+            vectors = self._vectors([prefix + text for _, text in waiting])
+            if vectors is None:
+                break
+            with tables.writing():
+                for (passage, text), vector in zip(waiting, vectors, strict=True):
+                    tables.set_vector(passage, text, vector.astype("<f2").tobytes())
+            done += len(waiting)
+            progress(done)
+        return done
+
+    def nearest(
+        self, tables: Tables, query: str, types: Collection[str] | None, most: int, *, gists: bool
+    ) -> list[Near]:
+        """Each note once, by its nearest passage or, with `gists`, by its first."""
+        vector = self._query(query)
+        if vector is None or not (held := self._held(tables, len(vector))):
+            return []
+        return [Near(*found) for found in held.nearest(vector, types, most, gists)]
+
+    def closest(self, tables: Tables, query: str, notes: list[int]) -> float:
+        """The best cosine among these notes' passages; 0 with no model."""
+        vector = self._query(query)
+        if vector is None or not (held := self._held(tables, len(vector))):
+            return 0.0
+        return held.closest(vector, notes)
+
+    def rerank(self, query: str, passages: list[str]) -> list[float] | None:
+        model: Reranker | None = self._model("reranker")
+        if model is None or not self._reads("reranker", model, query + "".join(passages)):
+            return None
+        return self._try("reranker", lambda: model(query, passages))
+
+    def _held(self, tables: Tables, width: int) -> "Vectors | None":
+        from fold.gateway.apps.vault.search.vectors import Vectors
+
+        if self._matrix is None or self._matrix[0] != tables.edition():
+            rows = tables.vectors()
+            self._matrix = tables.edition(), Vectors(rows, width) if rows else None
+        return self._matrix[1]
+
+    def _query(self, query: str) -> "Floats | None":
+        model = self._embedder()
+        if model is None or not self._reads("embedding", model, query):
+            return None
+        if self._asked is None or self._asked[0] != query:
+            vectors = self._vectors([self._settings.query_prefix + query])
+            self._asked = None if vectors is None else (query, vectors[0])
+        return self._asked[1] if self._asked else None
+
+    def _reads(self, role: str, model: "Embedder | Reranker", text: str) -> bool:
+        if not (reads := model.reads(text)):
+            self.english_only.add(role)
+        return reads
+
+    def _vectors(self, texts: list[str]) -> "Floats | None":
+        model = self._embedder()
+        return self._try("embedding", lambda: model(texts)) if model else None
+
+    def _embedder(self) -> "Embedder | None":
+        model: Embedder | None = self._model("embedding")
+        return model
+
+    def _model(self, role: str) -> Any:
+        def load() -> object:
+            from fold.gateway.apps.vault.search.models import Embedder, Reranker
+
+            if role not in self._models:
+                files = self._files(role)
+                self._models[role] = Embedder(files) if role == "embedding" else Reranker(files)
+            return self._models[role]
+
+        return self._try(role, load)
+
+    def _files(self, role: str) -> ModelFiles:
+        return locate(self._names[role] or "", self._root)
+
+    def _try(self, role: str, work: Callable[[], T]) -> T | None:
+        try:
+            return work() if self.has(role) else None
+        except FoldError as error:
+            self.troubles[role] = error.message
+            return None

@@ -1,0 +1,114 @@
+"""The embedding model and the reranker, run by ONNX Runtime on this machine."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fold import FoldError
+from fold.gateway.apps.vault.search.model_files import ModelFiles
+from fold.gateway.apps.vault.search.terms import is_chinese, storable
+
+Floats = NDArray[np.float32]
+
+_BATCH = 16
+_CHINESE = "这份需求延期两周，错误根因还没确认"
+_MOST_CHARACTERS = 4000  # far beyond the tokens that are kept; the rest would only be cut off
+
+
+class _Model:
+    def __init__(self, files: ModelFiles, most_tokens: int) -> None:
+        self._folder = files.folder
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
+
+            onnxruntime.disable_telemetry_events()
+            options = onnxruntime.SessionOptions()
+            options.log_severity_level = 4
+            # Idle threads would spin, and take the cores from the other model.
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            self._session = onnxruntime.InferenceSession(
+                files.weights, options, ["CPUExecutionProvider"]
+            )
+            tokenizer = Tokenizer.from_file(str(files.tokenizer))
+            tokenizer.padding, tokenizer.truncation = None, Truncation(most_tokens)
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:  # neither library has an exception class of its own to catch
+            raise self._unusable(error) from None
+        self._knows_chinese = not {"[UNK]", "<unk>"} & set(self._tokenizer.tokenize(_CHINESE))
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def _unusable(self, why: object) -> FoldError:
+        message = f"The model in {self._folder} cannot be used: {why}"
+        return FoldError("model_unusable", message, target=str(self._folder))
+
+    def _run(self, texts: Sequence[Any]) -> Iterator[tuple[list[int], Floats, NDArray[np.int64]]]:
+        """In batches of like length: the texts' places, the model's output, and the mask."""
+        encoded = self._tokenizer.encode_batch(list(texts))
+        order = sorted(range(len(encoded)), key=lambda n: len(encoded[n]))
+        for start in range(0, len(order), _BATCH):
+            places = order[start : start + _BATCH]
+            ids, mask, kinds = np.zeros((3, len(places), len(encoded[places[-1]])), np.int64)
+            for row, n in enumerate(places):
+                length = len(encoded[n])
+                ids[row, :length], kinds[row, :length] = encoded[n].ids, encoded[n].type_ids
+                mask[row, :length] = 1
+            given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": kinds}
+            try:
+                output = self._session.run(None, {name: given[name] for name in self._inputs})[0]
+            except Exception as error:
+                raise self._unusable(error) from None
+            yield places, output, mask
+
+    def reads(self, text: str) -> bool:
+        """To an English model all Chinese texts look alike: a row of unknown tokens."""
+        return self._knows_chinese or not is_chinese(text)
+
+
+class Embedder(_Model):
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files, 256)
+        self._first_token = _pools_first_token(files.folder)
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        """A row of length 1 for each text."""
+        rows: dict[int, Floats] = {}
+        for places, output, mask in self._run([_fit(text) for text in texts]):
+            if output.shape[-1] < 8:
+                raise self._unusable("it gives scores, not embeddings.")
+            if output.ndim == 3:
+                output = output[:, 0] if self._first_token else (output * mask[..., None]).sum(1)
+            rows.update(zip(places, output, strict=True))
+        vectors = np.array([rows[n] for n in range(len(texts))], np.float32)
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return vectors
+
+
+class Reranker(_Model):
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files, 160)
+
+    def __call__(self, query: str, passages: Sequence[str]) -> list[float]:
+        """How well each passage answers the query, as a logit."""
+        scores: dict[int, float] = {}
+        for places, output, _ in self._run([(_fit(query), _fit(p)) for p in passages]):
+            if output.ndim != 2 or output.shape[1] > 2:
+                raise self._unusable("it gives embeddings, not scores.")
+            scores.update(zip(places, output[:, -1].tolist(), strict=True))
+        return [scores[n] for n in range(len(passages))]
+
+
+def _fit(text: str) -> str:
+    return storable(text[:_MOST_CHARACTERS])
+
+
+def _pools_first_token(folder: Path) -> bool:
+    try:
+        pooling = json.loads((folder / "1_Pooling" / "config.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    return bool(pooling.get("pooling_mode_cls_token"))

@@ -1,0 +1,69 @@
+"""Bringing the index's tables up to date with the files."""
+
+from dataclasses import dataclass
+
+from fold import FoldError, __version__
+from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault.search.entries import entry
+from fold.gateway.apps.vault.search.settings import SearchSettings
+from fold.gateway.apps.vault.search.tables import Tables
+from fold.gateway.apps.vault.search.terms import storable
+from fold.gateway.apps.vault.search.walk import UNSURE, Stamps, is_fresh, walk
+from fold.gateway.apps.vault.vault import Vault
+
+_SKIPPED = frozenset(folder.casefold() for folder in layout.NOT_NOTES)
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    read: int  # notes that were new or changed
+    removed: int
+    unreadable: dict[str, str]  # why, by folder
+
+
+def update(vault: Vault, tables: Tables) -> Update:
+    unreadable: dict[str, str] = {}
+
+    def failed(folder: str, error: OSError) -> None:
+        unreadable[folder] = f"{storable(folder)}: {error.strerror}"
+
+    found = dict(walk(vault.root, _SKIPPED, failed))
+    embedded = vault.config.section(SearchSettings).embed
+    # What a note yields depends on these as well as on its file.
+    manner = f"{__version__} {vault.config.zone} {sorted(embedded)}"
+    known, anew = tables.stamps(), tables.fact("manner") != manner
+    if found == known and not anew:
+        return Update(0, 0, unreadable)
+
+    with tables.writing() as overtaken:
+        if overtaken:
+            found, known = dict(walk(vault.root, _SKIPPED, failed)), tables.stamps()
+        folders = [f for f in {**known, **found} if anew or known.get(f) != found.get(f)]
+        vectors: dict[str, bytes] = {}
+        read = removed = 0
+        for folder in folders:
+            for name in known.get(folder, {}).keys() - found.get(folder, {}).keys():
+                removed += tables.remove(storable(folder + name), vectors)
+        for folder in folders:
+            was: Stamps = {} if anew else known.get(folder, {})
+            stamps = found.get(folder, {})
+            for name in sorted(name for name, stamp in stamps.items() if was.get(name) != stamp):
+                path = folder + name
+                if is_fresh(vault.root / path):
+                    stamps[name] = UNSURE
+                try:
+                    if storable(path) != path:
+                        raise FoldError("bad_path", f"{storable(path)}: its name is not UTF-8")
+                    note = vault.read(path)
+                except FoldError as error:
+                    removed += tables.remove(storable(path), vectors)
+                    tables.set_fault(storable(path), storable(error.message))
+                    stamps[name] = UNSURE  # it may be the disk's fault, and pass
+                    continue
+                if anew or note.digest != tables.digest(path):
+                    tables.remove(path, vectors)
+                    tables.put(entry(note, embedded, vault.config.zone), vectors)
+                    read += 1
+            tables.set_stamps(folder, stamps)
+        tables.set_fact("manner", manner)
+    return Update(read, removed, unreadable)
