@@ -65,6 +65,11 @@ class Index:
         """Whether notes are found by meaning too."""
         return self._meaning.has("embedding")
 
+    @property
+    def lacks_its_model(self) -> bool:
+        """An embedding model is set, but cannot be used."""
+        return "embedding" in self._meaning.troubles
+
     def refresh(
         self, most: int | None = None, progress: Callable[[int], None] = lambda done: None
     ) -> Refreshed:

@@ -1,0 +1,20 @@
+"""60-Packets: what each model was given, word for word."""
+
+import json
+from itertools import count
+
+from fold.gateway.apps.vault.context.pack import ContextPack
+from fold.gateway.apps.vault.vault import MACHINE, Vault
+
+FORMAT = 1
+
+
+def write_packet(vault: Vault, pack: ContextPack) -> str:
+    """Its path. No packet ever replaces another."""
+    packet = {"format": FORMAT, "type": "packet", **pack.as_json()}
+    stem = f"60-Packets/{pack.at:%Y-%m-%dT%H%M}"
+    with vault.locked("packets"):
+        paths = (f"{stem}-{n}.json" if n > 1 else f"{stem}.json" for n in count(1))
+        path = next(path for path in paths if not (vault.root / path).exists())
+        vault.write_file(path, json.dumps(packet, ensure_ascii=False, indent=2) + "\n", by=MACHINE)
+    return path

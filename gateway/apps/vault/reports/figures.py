@@ -1,0 +1,229 @@
+"""What a report shows, field by field.
+
+Each field is made by one method, and holds only what its name says. A public page is built from
+the listed fields alone, so the rest never reach its template.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from statistics import fmean
+from typing import Any
+
+from fold.gateway.apps.vault.reports.periods import Period
+from fold.gateway.apps.vault.rules import confirmed
+from fold.gateway.apps.vault.schemas import GRID
+from fold.gateway.apps.vault.text import shorten
+from fold.gateway.apps.vault.times import day_in, read_day
+from fold.gateway.apps.vault.vault import Note, Vault
+
+Json = dict[str, Any]
+LEVELS = ("L0", "L1", "L2", "L3", "L4")
+CAUSES = ("avoidable", "insufficient_info", "external", "luck", "waiting")
+_SOON = timedelta(days=3)
+
+
+class Figures:
+    def __init__(self, vault: Vault, period: Period, today: date, *, public: bool = False) -> None:
+        self._vault, self._period, self._public = vault, period, public
+        self._until = min(today, period.last)
+
+    def radar(self) -> Json:
+        days = {day: [_score(cells.get(a)) for a in GRID] for day, cells in self._grids(self._period)}
+        before = [] if self._public else [cells for _, cells in self._grids(self._period.previous)]
+        return {
+            "average": [_mean(scores[n] for scores in days.values()) for n in range(len(GRID))],
+            "before": [_mean(_score(cells.get(area)) for cells in before) for area in GRID],
+            "days": {day: scores for day, scores in days.items() if _mean(scores) is not None},
+        }
+
+    def trends(self) -> Json:
+        dailies = {note.fields["date"]: note.fields for note in self._dailies(self._period)}
+        found = [dailies.get(day, {}) for day in self._period.days]
+        return {
+            "grid": [_mean(map(_score, each.get("grid", {}).values())) for each in found],
+            "mood": [_score(each.get("mood")) for each in found],
+            "energy": [_score(each.get("energy")) for each in found],
+        }
+
+    def moments(self) -> list[Json]:
+        return [
+            {"day": note.fields["date"], "text": text}
+            for note in self._dailies(self._period)
+            for text in note.fields["beautiful_moments"]
+        ]
+
+    def insights(self) -> list[Json]:
+        """A model's draft is not the person's insight until they confirm it."""
+        found = []
+        for fields in (note.fields for note in self._dailies(self._period)):
+            agreed = [each["text"] for each in fields["insights"] if each["confirmed"]]
+            found += [{"day": fields["date"], "text": t} for t in fields["lessons_learned"] + agreed]
+        return found
+
+    def errors(self) -> Json:
+        everything, new = self._errors(), self._new_errors()
+        repeats = {note.id for _, members in self._patterns() for note in members[1:]}
+        severities = Counter(note.fields.get("severity") for note in new)
+        causes = Counter(
+            note.fields["root_cause"].get("category") if confirmed(note) else "waiting"
+            for note in new
+        )
+        blocked = [day for note in everything for day in _days(note.fields.get("blocked"))]
+        return {
+            "new": len(new),
+            "repeated": sum(note.id in repeats for note in new),
+            "blocked": sum(day in self._period for day in blocked),
+            "severity": [severities[level] for level in range(1, 6)],
+            "causes": {cause: causes[cause] for cause in CAUSES if causes[cause]},
+        }
+
+    def patterns(self) -> Json:
+        top = sorted(self._patterns(), key=lambda pattern: -len(pattern[1]))[:5]
+        return {
+            "top": [(note.title, len(members)) for note, members in top],
+            "errors": [
+                {"day": self._day(note), "text": note.fields.get("situation") or note.title}
+                for note in self._new_errors()
+            ],
+        }
+
+    def mastery(self) -> list[int]:
+        levels = Counter(self._levels([self._until])[0])
+        return [levels[level] for level in range(len(LEVELS))]
+
+    def progress(self) -> list[float | None]:
+        """The mean level of mastery at the end of each day."""
+        days = self._period.days
+        means = (_mean(levels) for levels in self._levels(days))
+        return [mean if day <= self._until else None for day, mean in zip(days, means, strict=True)]
+
+    def reviews(self) -> Json:
+        done = Counter(
+            (self._day(note), note.fields.get("correct", note.fields["rating"] > 1))
+            for note in self._vault.notes("review")
+        )
+        passed, failed = ([done[day, how] for day in self._period.days] for how in (True, False))
+        return {"passed": passed, "failed": failed}
+
+    def forgetting(self) -> list[Json]:
+        found = []
+        for note in self._vault.notes("kp"):
+            due = note.fields.get("retention", {}).get("due")
+            if due and (day := self._vault.today(due)) <= self._until + _SOON:
+                late = (self._until - day).days
+                found.append({"text": note.title, "level": note.fields["mastery"], "late": late})
+        return sorted(found, key=lambda each: -each["late"])
+
+    def stages(self) -> list[Json]:
+        found = []
+        for note in self._vault.notes("stage"):
+            start, end = note.fields.get("start"), note.fields.get("end")
+            if (start and start > self._period.last) or (end and end < self._period.first):
+                continue
+            marks = sorted(
+                (mark["date"], mark.get("event") or mark.get("decision") or "")
+                for mark in note.fields["timeline"]
+                if "date" in mark
+            )
+            behind = [mark for mark in marks if mark[0] <= self._until]
+            shown = behind[-4:] + marks[len(behind) :][:3]
+            length = (end - start).days + 1 if start and end and end >= start else None
+            gone = max(0, (self._until - start).days + 1) if start else 0
+            found.append(
+                {
+                    "title": note.title,
+                    "goal": note.fields.get("goal"),
+                    "days": (min(gone, length), length) if length else None,
+                    "marks": (len(behind), len(marks)) if marks else None,
+                    "timeline": [{"day": d, "text": t, "ahead": d > self._until} for d, t in shown],
+                }
+            )
+        return found
+
+    def quotes(self) -> list[Json]:
+        """The period's own, then the strongest of the rest.
+
+        One admitted without the person is shown in the week that it came, for their veto.
+        """
+        new, old = [], []
+        for note in self._vault.notes("quote"):
+            fields, day = note.fields, self._day(note)
+            text, theirs = fields.get("text") or note.body.strip(), fields["confirmed"]
+            if fields["status"] != "admitted" or not text or (self._public and not theirs):
+                continue
+            quote = {"text": shorten(text, 600), "strength": fields.get("strength", 0)}
+            if not self._public:
+                quote |= {"reading": fields.get("my_reading"), "veto": not theirs and note.path}
+            if day in self._period:
+                new.append(quote)
+            elif theirs and (day is None or day < self._period.first):
+                old.append(quote)
+        return new + sorted(old, key=lambda quote: -quote["strength"])[: max(0, 5 - len(new))]
+
+    def _dailies(self, period: Period) -> list[Note]:
+        found = (note for note in self._vault.notes("daily") if note.fields["date"] in period)
+        return sorted(found, key=lambda note: note.fields["date"])
+
+    def _grids(self, period: Period) -> list[tuple[date, Json]]:
+        return [(note.fields["date"], note.fields["grid"]) for note in self._dailies(period)]
+
+    def _errors(self) -> list[Note]:
+        """Oldest first, up to the period's end."""
+        dated = ((self._day(note) or date.min, note) for note in self._vault.notes("error"))
+        return [note for day, note in sorted(dated, key=lambda x: x[0]) if day <= self._period.last]
+
+    def _new_errors(self) -> list[Note]:
+        return [note for note in self._errors() if self._day(note) in self._period]
+
+    def _patterns(self) -> list[tuple[Note, list[Note]]]:
+        errors, found = self._errors(), []
+        for note in self._vault.notes("pattern"):
+            named = note.fields.get("errors")
+            members = [e for e in errors if isinstance(named, list) and e.id in named]
+            if len(members) > 1:
+                found.append((note, members))
+        return found
+
+    def _levels(self, days: list[date]) -> list[list[int]]:
+        """Each point's level on each day: today's, with the changes since then taken back."""
+        changes: dict[str, list[tuple[date, str]]] = {}
+        for note in sorted(self._vault.notes("review"), key=lambda note: note.fields["at"]):
+            if before := note.fields.get("mastery_before"):
+                day = self._vault.today(note.fields["at"])
+                changes.setdefault(note.fields["kp"], []).append((day, before))
+        levels: list[list[int]] = [[] for _ in days]
+        for note in self._vault.notes("kp"):
+            shown = (e for e in note.fields["mastery_evidence"] if "at" in e)
+            past = [(e["at"], e["from"]) for e in shown if e.get("from") in LEVELS]
+            past = sorted(past + changes.get(note.id, []), key=lambda change: change[0])
+            made = min([self._day(note) or date.min, *(day for day, _ in past)])
+            for day, found in zip(days, levels, strict=True):
+                if made <= day:
+                    level = next((was for when, was in past if when > day), note.fields["mastery"])
+                    found.append(LEVELS.index(level))
+        return levels
+
+    def _day(self, note: Note) -> date | None:
+        own = {"error": "occurred_at", "review": "at"}.get(note.type, "created")
+        found = note.fields.get(own) or note.fields.get("created") or day_in(note.id)
+        return self._vault.today(found) if isinstance(found, datetime) else found
+
+
+def _score(cell: object) -> float | None:
+    value = cell.get("score") if isinstance(cell, dict) else cell
+    return float(value) if isinstance(value, int | float) and 0 <= value <= 5 else None
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(fmean(known), 2) if known else None
+
+
+def _days(written: object) -> list[date]:
+    days = []
+    for each in written if isinstance(written, list) else [written]:
+        with suppress(ValueError):
+            days.append(read_day(each))
+    return days

@@ -1,0 +1,58 @@
+"""A report's fields as one HTML file."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from fold.gateway.apps.vault.reports import charts
+from fold.gateway.apps.vault.reports.periods import Period
+from fold.gateway.apps.vault.schemas import GRID
+from fold.gateway.apps.vault.words import Words
+
+
+def title(words: Words, period: Period) -> str:
+    year, week, _ = period.first.isocalendar()
+    if period.kind == "week":
+        return words("reports.title.week", year=year, week=week)
+    month = words.entry("reports.months")[period.first.month - 1]
+    return words("reports.title.month", year=period.first.year, month=month)
+
+
+def page(words: Words, period: Period, fields: Mapping[str, Any]) -> str:
+    def say(key: str, **values: object) -> str:
+        return words(f"reports.{key}", **values)
+
+    def day(when: date) -> str:
+        month = words.entry("reports.short_months")[when.month - 1]
+        dated = "day" if when.year == period.first.year or when in period else "day_and_year"
+        return say(dated, month=month, day=when.day, year=when.year)
+
+    def tick(when: date) -> str:
+        weekday: str = words.entry("reports.weekdays")[when.weekday()]
+        return weekday if period.kind == "week" else day(when)
+
+    jinja = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return jinja.from_string(_read("page.html")).render(
+        lang=words.lang,
+        title=title(words, period),
+        style=Markup(_read("page.css")),
+        period=period,
+        areas=[say(f"area.{area}") for area in GRID],
+        levels=words.entry("reports.levels"),
+        ticks=list(map(tick, period.days)),
+        shown=fields,
+        charts=charts,
+        say=say,
+        day=day,
+        tick=tick,
+    )
+
+
+def _read(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")

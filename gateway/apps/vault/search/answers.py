@@ -1,0 +1,38 @@
+"""What the commands and the MCP tools say of a search or a note, as JSON."""
+
+from collections.abc import Collection
+from typing import Any
+
+from fold import FoldError
+from fold.gateway.apps.vault.search.index import Index
+from fold.gateway.apps.vault.vault import Note
+
+
+def search(index: Index, query: str, limit: int, types: Collection[str] | None) -> dict[str, Any]:
+    hits = [
+        {**_heading(hit.note), "passage": hit.passage, "relevant": hit.relevant}
+        for hit in index.search(query, limit, types)
+    ]
+    return {"hits": hits, "semantic": index.semantic, "notices": index.notices()}
+
+
+def links(index: Index, name: str) -> dict[str, Any]:
+    note = named(index, name)
+    found = index.links(note)
+    return {
+        **_heading(note),
+        "outgoing": [each.path for each in found.outgoing],
+        "incoming": [each.path for each in found.incoming],
+        "unresolved": found.unresolved,
+    }
+
+
+def named(index: Index, name: str) -> Note:
+    if note := index.find(name):
+        return note
+    problem = f"No readable note has the path, id or title {name[:200]!r}. Search for it."
+    raise FoldError("unknown_note", problem)
+
+
+def _heading(note: Note) -> dict[str, str]:
+    return {"path": note.path, "type": note.type, "id": note.id, "title": note.title}
