@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,7 +16,8 @@ import httpx2
 
 from fold.channels.api import SOON, Failed, Settings
 from fold.channels.options import Options, Url, is_off
-from fold.channels.reach import OutOfReachError, Reach, out_of_reach, reach_of
+from fold.channels.pool import Pooled, is_loopback
+from fold.channels.reach import Hosted, OutOfReachError, Reach, out_of_reach, reach_of
 
 URL_KEYS = ("verify", "cto", "rto")  # as in Apprise: check TLS; connect and read timeouts
 _LONGEST_PAUSE = timedelta(days=1)
@@ -61,7 +62,8 @@ def open_client(
             headers=headers,
             timeout=httpx2.Timeout(read, connect=connect),
             verify=verify,
-            trust_env=not (host in ("localhost", "::1") or host.startswith("127.")),
+            transport=Pooled(verify) if isinstance(settings, Hosted) else None,
+            trust_env=not is_loopback(host),
             event_hooks=None if reach is None else {"request": [partial(_fence, reach)]},
         )
     except (ValueError, httpx2.InvalidURL):
@@ -202,9 +204,16 @@ def retry_after(response: httpx2.Response) -> timedelta | None:
     return min(max(wait, SOON), _LONGEST_PAUSE)
 
 
+def _authority(ca_file: str) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=ca_file)
+
+
+_kept_authority = cache(_authority)
+
+
 def _trusting(settings: Settings, ca_file: str) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        return (_kept_authority if isinstance(settings, Hosted) else _authority)(ca_file)
     except OSError as error:
         problem = f"must name a PEM certificate file: {error.strerror}."
         raise settings.error("ca_file", problem) from None

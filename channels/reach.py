@@ -41,8 +41,10 @@ class Reach:
 
 
 @dataclass(frozen=True, slots=True)
-class Fenced(Settings):
-    reach: Reach = Reach()
+class Hosted(Settings):
+    """A channel of one of a team's people."""
+
+    reach: Reach | None = None  # None for a shared one, whose hosts are the operator's choice
 
 
 class OutOfReachError(Exception):
@@ -51,7 +53,7 @@ class OutOfReachError(Exception):
 
 def reach_of(settings: Settings) -> Reach | None:
     """None where the settings are the machine's owner's, who may reach anything."""
-    return settings.reach if isinstance(settings, Fenced) else None
+    return settings.reach if isinstance(settings, Hosted) else None
 
 
 def out_of_reach(host: str) -> Failed:

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 import requests
 
+from fold.channels.pool import is_loopback
 from fold.channels.reach import OutOfReachError, Reach
 
 
@@ -128,7 +129,7 @@ def _aim(watch: Watch, request: requests.PreparedRequest, how: dict[str, Any]) -
         request.url = watch.api_base + request.path_url
         parts = urlsplit(request.url)
     watch.host, name = parts.netloc.rpartition("@")[2], parts.hostname or ""
-    if name in ("localhost", "::1") or name.startswith("127."):
+    if is_loopback(name):
         how["proxies"] = {}
 
 

@@ -52,6 +52,10 @@ def channel_table(name: str, url: str, guide: Guide, *, with_routes: bool) -> st
     return "\n".join(rows) + "\n"
 
 
+def settings_lines(values: Mapping[str, object]) -> str:
+    return "".join(f"{row}\n" for row in _rows(values))
+
+
 def _rows(values: Mapping[str, object]) -> list[str]:
     return [f"{key} = {_toml(value)}" for key, value in values.items()]
 

@@ -16,7 +16,7 @@ from fold.channels.api import (
     Sent,
     Settings,
 )
-from fold.channels.reach import Fenced
+from fold.channels.reach import Hosted
 from fold.gateway import plugins
 from fold.gateway.config.load import Config
 from fold.gateway.delivery.policies import Abilities
@@ -85,7 +85,7 @@ def open_outlet(config: Config, name: str, folder: Path | None = None) -> Outlet
     table = config.file.channels[name]
     given = (name, table.url.strip(), table.api_base, table.model_extra or {}, folder)
     reach = None if name in config.shares else config.reach
-    settings = Settings(*given) if reach is None else Fenced(*given, reach=reach)
+    settings = Settings(*given) if config.reach is None else Hosted(*given, reach=reach)
     scheme, found, _ = settings.url.partition("://")
     if not found:
         raise settings.error("url", "should look like ntfys://HOST/TOPIC or console://.")

@@ -41,11 +41,11 @@ class Sealer:
             )
             for part in split_keys(key)
         }
-        self._head = next(iter(self._ciphers))
+        self.head = next(iter(self._ciphers))  # how all that is sealed from now on begins
 
     def seal(self, data: bytes, context: str) -> bytes:
         """`context` names whose it is and what, so that it opens nowhere else."""
-        head, nonce = self._head, secrets.token_bytes(_NONCE)
+        head, nonce = self.head, secrets.token_bytes(_NONCE)
         return head + nonce + self._ciphers[head].encrypt(nonce, data, head + context.encode())
 
     def open(self, sealed: bytes, context: str) -> bytes:
@@ -70,9 +70,6 @@ class Sealer:
             )
         except InvalidTag:
             raise _damaged(context) from None
-
-    def is_current(self, sealed: bytes) -> bool:
-        return bytes(sealed[:_HEAD]) == self._head
 
 
 def _derive(key: str, purpose: str) -> bytes:

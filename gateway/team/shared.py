@@ -10,9 +10,11 @@ from fold.channels.api import Settings
 from fold.channels.options import COMMON_KEYS, split_url
 from fold.kernel.errors import Json
 
-Kind = Literal["ntfy", "telegram", "whatsapp"]
+Kind = Literal["matrix", "ntfy", "telegram", "whatsapp"]
 
 KINDS: Mapping[str, Kind] = {
+    "matrix": "matrix",
+    "matrixs": "matrix",
     "ntfy": "ntfy",
     "ntfys": "ntfy",
     "tgram": "telegram",
@@ -34,12 +36,12 @@ class SharedChannel:
     @property
     def placeholder(self) -> str:
         """A target of the right form, for opening the account with nobody in mind."""
-        forms = {"ntfy": self.topic_prefix + "0" * 16, "telegram": "1", "whatsapp": "10000000"}
-        return forms[self.kind]
+        forms = {"matrix": "@nobody:localhost", "telegram": "1", "whatsapp": "10000000"}
+        return forms.get(self.kind, self.topic_prefix + "0" * 16)
 
     @property
     def account(self) -> tuple[str | None, ...]:
-        """The bot, the number or the ntfy server."""
+        """The bot, the number or the server."""
         settings = self.channel_settings(self.placeholder)
         where = split_url(settings).authority.lower()
         return self.kind, settings.api_base, where
@@ -61,6 +63,10 @@ class SharedChannel:
         if self.kind == "telegram":
             if not re.fullmatch(r"[1-9][0-9]{0,18}", target):
                 raise ValueError("should end in the numeric id of your own chat with the bot.")
+            return target
+        if self.kind == "matrix":  # never a room, since replies are told apart by their sender
+            if not re.fullmatch(r"@[a-z0-9._=+-]+:[a-z0-9.-]+(:[0-9]{1,5})?", target):
+                raise ValueError("should end in your whole user id, such as @alice:example.org.")
             return target
         if self.kind == "whatsapp":
             from fold.channels.whatsapp.address import comparable

@@ -1,12 +1,15 @@
 """Were a guard to fail, whatever these configs name is still a file or a server of the test's."""
 
 import json
+import threading
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import httpx2
 import pytest
 
+from fold.channels import pool
 from fold.channels.api import Message, Sent
 from fold.channels.apprise.bounds import SCHEMES
 from fold.channels.matrix.homeserver import Refusal
@@ -27,6 +30,7 @@ TOPIC = "fold-0123456789abcdef"
 SHARED = {
     "chat": {"url": f"tgram://{TOKEN}"},
     "phone": {"url": "ntfys://tk_operators@ntfy.test"},
+    "room": {"url": "matrixs://syt_operators@matrix.test"},
     "wa": {"url": "whatsapp://operators@1234567890"},
 }
 
@@ -302,12 +306,47 @@ def test_a_shared_channel_needs_no_allowed_host_and_lends_none():
                 *("chat", "chat/-100", "chat/01", "chat/@name", "chat/1?verify=no", "chat/1/2"),
                 *("phone/fold-short", "phone/operators-own-long-topic", f"phone/{TOPIC}-replies"),
                 *(f"phone/{TOPIC},other", "wa/15551234567?to=15557654321", "nothing/1"),
+                *("room/!room:h.test", "room/@me", "room/@me:h.test,@you:h.test"),
             )
         ),
     ],
 )
 def test_a_shared_channel_cannot_be_turned_elsewhere(text, key):
     assert refusal(text, operator(shared=SHARED))[1] == f"channels.c.{key}"
+
+
+def test_each_kind_of_shared_channel_opens():
+    targets = ("chat/1", f"phone/{TOPIC}", "wa/+15551234567", "room/@me:h.test")
+    text = "".join(channel(f"shared://{target}", f"c{n}") for n, target in enumerate(targets))
+    try_out(config := person_config(text, operator(shared=SHARED), None))
+    assert [share.shared for share in config.shares.values()] == ["chat", "phone", "wa", "room"]
+
+
+def test_people_share_connections_but_no_login_or_cookie(monkeypatch):
+    monkeypatch.setattr(pool, "_LIMITS", httpx2.Limits(keepalive_expiry=None))
+    threads, calls = set(), []
+
+    def ntfy(call):
+        threads.add(threading.current_thread())  # the server has one for each connection
+        calls.append((call.headers.get("authorization"), call.headers.get("cookie")))
+        return 200, b'{"id": "1"}', {"Set-Cookie": "who=first"}
+
+    with serving(ntfy) as base:
+        for login in ("tk_first@", ""):
+            send(channel(base.replace("http://", f"ntfy://{login}") + "/topic"), operator(base))
+    pool._pool.cache_clear()
+    assert (len(threads), calls) == (1, [("Bearer tk_first", None), (None, None)])
+
+
+def test_the_operators_proxy_is_used_and_widens_nothing(monkeypatch):
+    with recording() as (proxy, calls):
+        for name, value in {"http_proxy": proxy, "no_proxy": "other.test"}.items():
+            monkeypatch.setenv(name, value)
+        send(channel("ntfy://proxied.test/topic"), operator("proxied.test"))
+        refused = send(channel("json://barred.test"), operator("proxied.test"))
+    pool._pool.cache_clear()
+    assert [call.path for call in calls] == ["http://proxied.test/"]
+    assert refused.code == "host_not_allowed"
 
 
 def test_one_number_has_one_address():

@@ -33,7 +33,7 @@ def test_no_changed_or_missing_byte_passes():
 def test_the_first_key_seals_and_any_opens():
     before, both = Sealer(OLD).seal(b"x", "here"), Sealer(f"{NEW}, {OLD}")
     after = both.seal(both.open(before, "here"), "here")
-    assert both.is_current(after) and not both.is_current(before)
+    assert after.startswith(both.head) and not before.startswith(both.head)
     assert Sealer(NEW).open(after, "here") == b"x"
     assert code(Sealer(NEW).open, before, "here") == "wrong_key"
 
