@@ -1,0 +1,1 @@
+"""What the person is learning: mastery, retention, dependencies and the review queue."""
