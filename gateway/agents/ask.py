@@ -6,26 +6,21 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
 
-from fold.gateway.config.source import locale_language, read_setting
-from fold.gateway.expiry import expiry_batch
-from fold.gateway.home import Home
 from fold.gateway.store.api import FoldStore, new_batch_id, shorten
-from fold.gateway.store.index import Index
-from fold.gateway.store.journal import Journal
+from fold.gateway.store.glance import Glance, Wanted
+from fold.gateway.store.keeper import Keeper
 from fold.kernel import checks
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
 from fold.kernel.model import FACE, Annotation, Item
 from fold.kernel.requests import Request, place_request
-from fold.kernel.state import require_item
-from fold.renderers.words import LANGUAGES, Words
+from fold.renderers.words import Words
 
 ASK_PREFIX = "ask-"
 MAX_WAIT = 30 * 24 * 3600  # seconds
-_LOOK_EVERY = 0.05  # seconds
 _FORM = 0.3  # seconds; the reply page saves its text first, and then its choice
 _GRACE = 60  # seconds by which the question of a killed asker outlives its timeout
+_RESTART = 30  # seconds for which closing a question waits for a remote gateway to come back
 _SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
@@ -48,14 +43,14 @@ def ask(
     check_wait(timeout, "timeout")
     if isinstance(choices, str) or not isinstance(choices, Sequence):
         raise invalid("choices", "must be an array of labels.", actual=excerpt(choices))
-    journal = store._journal  # closing must read and write under one lock, which the store hides
-    fields = _layout(question, summary, words_for(journal.home))
+    keeper = store._keeper  # closing must read and write as one step, which the store hides
+    fields = _layout(question, summary, Words(keeper.language()))
     fields |= {"weight": weight, "choices": list(choices) or None}
     deadline = time.monotonic() + timeout
     with signals_deferred() as signalled:
         while True:
             left = max(0.0, deadline - time.monotonic())
-            asked = Question(journal, ASK_PREFIX, actor, _answers)
+            asked = Question(keeper, ASK_PREFIX, actor, _answers)
             status = asked.put(fields, left, lambda: signalled() or cancelled())
             item, notes = asked.item, asked.notes
             if status != "answered" or not notes[-1].is_stale(item):
@@ -104,14 +99,15 @@ class Question:
 
     def __init__(
         self,
-        journal: Journal,
+        keeper: Keeper,
         prefix: str,
         actor: str,
         pick: Callable[[Item, list[Annotation]], list[Annotation]],
     ) -> None:
         self.id = prefix + os.urandom(6).hex()
         self.notes: list[Annotation] = []  # those that `pick` took for the answer
-        self._journal, self._actor, self._pick = journal, actor, pick
+        self._keeper, self._actor, self._pick = keeper, actor, pick
+        self._wanted = Wanted((self.id,), notes=True)
 
     def put(self, fields: Json, timeout: float, cancelled: Callable[[], bool]) -> str:
         """Place it, wait, and withdraw it. Returns how it ended."""
@@ -123,37 +119,46 @@ class Question:
         request = placement([fields | own], self._actor)
         listening = False
         try:
-            accepted(self._journal.write(request, _now(), expiry_batch))
+            accepted(self._keeper.write(request))
             listening = self._wait(time.monotonic() + timeout, cancelled)
-        finally:
-            accepted(self._journal.write_if(lambda i: self._closing(i, listening), _now()))
+        except BaseException:
+            with suppress(FoldError):  # the first failure is the one to tell; the item expires
+                self._close(listening=False)
+            raise
+        self._close(listening=listening)
         if not listening:
             return "cancelled"
         return "answered" if self.notes else "timeout" if _open(self.item) else "withdrawn"
 
     def _wait(self, deadline: float, cancelled: Callable[[], bool]) -> bool:
-        stamp = None
-        while not cancelled():
-            if stamp != (stamp := self._journal.stamp()):
-                self._journal.read(self._look)
-            if self.notes and self.notes[-1].via["how"] == "page":
-                time.sleep(_FORM)
-            if self.notes or not _open(self.item) or time.monotonic() >= deadline:
-                return True
-            time.sleep(_LOOK_EVERY)
-        return False
+        def settled() -> bool:
+            self._look(self._keeper.glance(self._wanted))
+            return bool(self.notes) or not _open(self.item)
 
-    def _look(self, index: Index) -> list[Annotation]:
+        if not self._keeper.watch(settled, deadline, cancelled):
+            return False
+        if self.notes and self.notes[-1].via["how"] == "page":
+            time.sleep(_FORM)
+        return True
+
+    def _look(self, glance: Glance) -> list[Annotation]:
+        if self.id not in glance.items:
+            message = f"The question {self.id!r} is gone from the log, which must be another one."
+            raise FoldError("unknown_item", message, target=self.id)
         # Acknowledged ones too: another reader under the same actor may have got there first.
-        self.item, notes = require_item(index.now, self.id), index.now.annotations_on([self.id])
+        self.item, notes = glance.items[self.id], glance.written_on(self.id)
         self.notes = self._pick(self.item, notes) if _open(self.item) else []
         return notes
 
-    def _closing(self, index: Index, listening: bool) -> Request | None:
-        """Under the lock, so a reply at the last moment is either the answer or stays pending."""
-        if index.now.item(self.id) is None:
-            return None
-        notes = self._look(index)
+    def _close(self, *, listening: bool) -> None:
+        def closing(glance: Glance) -> Request | None:
+            return self._closing(glance, listening) if glance.items else None
+
+        accepted(self._keeper.place_if(self._wanted, closing, _RESTART if listening else 0))
+
+    def _closing(self, glance: Glance, listening: bool) -> Request | None:
+        """One step, so a reply at the last moment is either the answer or stays pending."""
+        notes = self._look(glance)
         taken = self.notes if listening else []
         dealt = [
             note.id
@@ -168,10 +173,6 @@ class Question:
 
 def _open(item: Item) -> bool:
     return item.active and item.needs_you
-
-
-def _now() -> datetime:
-    return datetime.now().astimezone()
 
 
 def _layout(question: str, summary: str | None, words: Words) -> Json:
@@ -207,13 +208,6 @@ def check_wait(seconds: object, target: str) -> None:
         raise invalid(target, "must be a number of seconds.", actual=excerpt(seconds))
     if not 0 < seconds <= MAX_WAIT:
         raise invalid(target, f"must be over 0 and at most {MAX_WAIT} seconds (30 days).")
-
-
-def words_for(home: Home) -> Words:
-    with suppress(FoldError):  # a broken config is no reason to lose the question
-        if (lang := read_setting(home, "lang")) in LANGUAGES:
-            return Words(str(lang))
-    return Words(locale_language())
 
 
 @contextmanager

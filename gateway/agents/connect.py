@@ -7,7 +7,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeGuard
@@ -19,6 +19,7 @@ from fold.gateway.home import Home
 from fold.kernel.errors import Json
 
 _SKILL = Path(__file__).with_name("skill") / "fold"
+_TOKEN = "fold-token"  # beside the agent's settings, which people share and commit
 _MANIFEST = ".installed.json"  # what was copied, so that the person's own edits are known
 _BOTH = (
     "SessionStart",
@@ -38,35 +39,61 @@ _TOOL_TIMEOUT = 3600  # Codex would give up on `fold_ask` after a minute
 
 
 @dataclass(frozen=True, slots=True)
+class Login:
+    """How an agent reaches a remote gateway. Its commands name a file, and never the token."""
+
+    url: str
+    actor: str  # of its MCP server
+    token: str = field(repr=False)
+    file: Path | None = None  # where the person keeps the token; else a copy is written
+
+
+@dataclass(frozen=True, slots=True)
 class Connection:
     agent: str
     home: Home
     approval: Approval
     wake: bool = False
     undo: bool = False
+    login: Login | None = None
 
     def edits(self) -> list[Edit]:
         """Raises for a file that cannot be edited safely, so that none is."""
+        folder = self._folder()
         if self.agent == "claude":
-            chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-            folder = Path(chosen or "~/.claude").expanduser()
+            beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
             return [
+                self._token(),
                 *self._skill(folder / "skills" / "fold"),
-                edit_json((folder if chosen else Path.home()) / ".claude.json", self._servers),
+                edit_json(beside / ".claude.json", self._servers),
                 edit_json(folder / "settings.json", self._hooks),
             ]
-        folder = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
         return [
+            self._token(),
             *self._skill(Path.home() / ".agents" / "skills" / "fold"),
             edit_toml(folder / "config.toml", self._servers),
             edit_json(folder / "hooks.json", self._hooks),
         ]
+
+    def _folder(self) -> Path:
+        variable = "CLAUDE_CONFIG_DIR" if self.agent == "claude" else "CODEX_HOME"
+        return Path(os.environ.get(variable) or f"~/.{self.agent}").expanduser().absolute()
+
+    def _token(self) -> Edit:
+        path, login = self._folder() / _TOKEN, self.login
+        if login and login.file == path:
+            return Edit(path, read(path), read(path))
+        copy = f"{login.token}\n".encode() if login and not login.file else None
+        return Edit(path, read(path), copy)
 
     def _command(self, *arguments: str) -> list[str]:
         """By its full path: an agent's PATH may lack it, or find the POSIX `fold` first."""
         script = Path(sys.argv[0]).absolute()
         installed = script.stem in ("fold", "fold-gateway") and script.is_file()
         start = [str(script)] if installed else [sys.executable, "-P", "-m", "fold.gateway.cli"]
+        if self.login:
+            file = self.login.file or self._folder() / _TOKEN
+            return [*start, *arguments, "--url", self.login.url, "--token-file", str(file)]
         return [*start, *arguments, "--home", str(self.home.path)]
 
     def _servers(self, settings: Json) -> list[str]:
@@ -78,7 +105,8 @@ class Connection:
             if self.undo:
                 return []
             raise ValueError(f"has another server as {key}.fold; rename or remove that one")
-        command, *args = self._command("mcp", "--actor", self.agent)
+        actor = self.login.actor if self.login else self.agent
+        command, *args = self._command("mcp", "--actor", actor)
         extra = {"type": "stdio"} if self.agent == "claude" else {"tool_timeout_sec": _TOOL_TIMEOUT}
         servers["fold"] = {**extra, **old, "command": command, "args": args}
         if self.undo:

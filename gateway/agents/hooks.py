@@ -3,22 +3,25 @@
 import json
 import os
 import re
+import shlex
 import time
 import zlib
+from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
-from fold.gateway.agents.ask import ASK_PREFIX, accepted, only_seen, placement, words_for
+from fold.gateway.agents.ask import ASK_PREFIX, accepted, only_seen, placement
 from fold.gateway.agents.hooks_permission import PERMIT_PREFIX, Approval, Permission, masked
 from fold.gateway.files import replace_file
 from fold.gateway.store.api import shorten
-from fold.gateway.store.index import Index
-from fold.gateway.store.journal import Journal
+from fold.gateway.store.glance import Glance, Wanted
+from fold.gateway.store.keeper import Keeper
 from fold.kernel.checks import MAX_SUMMARY, MAX_TITLE
-from fold.kernel.errors import Json, invalid
+from fold.kernel.errors import FoldError, Json, invalid
 from fold.kernel.model import Annotation, Item
 from fold.kernel.requests import Request
-from fold.kernel.state import require_item, successor
+from fold.renderers.words import Words
 
 QUESTION_TOOL = "AskUserQuestion"
 LISTEN_SECONDS = 8 * 3600
@@ -26,6 +29,7 @@ _PLACE_TOOL = "mcp__fold__fold_place"
 _ROOM = 9000  # UTF-16 units; Claude Code passes on 10,000 characters
 _WHOLE = 2000  # code points of a long text that the item's details keep
 _AWAITED = f"({ASK_PREFIX}|{PERMIT_PREFIX})[0-9a-f]{{12}}"
+_PENDING = Wanted(pending=True)
 _DIALOGS = ("permission_prompt", "elicitation_dialog")
 _DENIED = "The user denied this through Fold."
 _HEADING = (
@@ -35,16 +39,23 @@ _HEADING = (
 
 
 class Session:
-    """One running agent. Its name is both its item's id and its actor."""
+    """One running agent. Its name is its item's id and, as far as a token lets it be, its actor."""
 
-    def __init__(self, journal: Journal, agent: str, event: Json) -> None:
-        self._journal, self._event = journal, event
+    def __init__(self, keeper: Keeper, agent: str, event: Json) -> None:
+        self._keeper, self._event = keeper, event
         if not (key := self._text("session_id")):
             raise invalid("the hook's input", "has no session_id.")
         self.name = f"{agent}-{zlib.crc32(key.encode()):08x}"
-        self._run = journal.home.run / "hooks"
+        self._run = keeper.scratch()
         self._kind, self._tool = self._text("hook_event_name"), self._text("tool_name")
-        self._words = words_for(journal.home)
+
+    @cached_property
+    def _words(self) -> Words:
+        return Words(self._keeper.language())
+
+    @property
+    def _actor(self) -> str:
+        return self._keeper.actor(self.name)
 
     def handle(self, approval: Approval) -> Json | None:
         """What to print for the agent, if anything."""
@@ -54,7 +65,7 @@ class Session:
             case "UserPromptSubmit":
                 self._drop_requests("main")
                 replies = self._replies()  # first, or our own change would make them stale
-                self._work()
+                self._work(holding=replies)
                 return self._context(replies)
             case "PostToolUse" | "PostToolUseFailure":
                 return self._step()
@@ -78,23 +89,30 @@ class Session:
         """Wait for replies to an agent that has stopped, until a later listener takes over."""
         mark, token = self._folder() / f"listener.{self.name}", os.urandom(8)
         replace_file(mark, token)
-        deadline, stamp, parent = time.monotonic() + seconds, None, os.getppid()
-        while time.monotonic() < deadline and _read(mark) == token and os.getppid() == parent:
-            if stamp != (stamp := self._journal.stamp()):
-                item = self._item()
-                idle = item and item.kind != "in-progress" and not _waits_for(item)
-                if idle and (replies := self._replies()):
-                    self._work()
-                    return replies
-            time.sleep(0.25)
-        return ""
+        parent, replies = os.getppid(), ""
+
+        def heard() -> bool:
+            nonlocal replies
+            item = self._item()
+            if item and item.kind != "in-progress" and not _waits_for(item):
+                replies = self._replies()
+            return bool(replies)
+
+        def relieved() -> bool:
+            return _read(mark) != token or os.getppid() != parent
+
+        self._keeper.watch(heard, time.monotonic() + seconds, relieved)
+        if replies:
+            self._work(holding=replies)
+        return replies
 
     def _start(self) -> Json | None:
         if self._text("source") != "compact" or not self._item():  # that comes in mid-task
             self._show("fyi", self._words("hooks.ready"), "low")
         hello = (
             f"Fold shows this session to the user as the item `{self.name}`, and keeps it current. "
-            f"Give `--actor {self.name}` to any `fold` command, so that replies find this session."
+            f"Give `--actor {shlex.quote(self._actor)}` to any `fold` command, so that replies "
+            "find this session."
         )
         return self._context(f"{hello}\n{self._replies()}".strip())
 
@@ -107,16 +125,16 @@ class Session:
         replies = "" if inner else self._replies()  # a subagent would keep them
         if _waits_for(item):
             if self._waits_for_this(item) or _waits_for(item) == self._waiter(""):
-                self._work()
+                self._work(holding=replies)
         elif not inner and (not item or item.kind != "in-progress" or item.expiring(_now())):
-            self._work()
+            self._work(holding=replies)
         return self._context(replies)
 
     def _stop(self) -> Json | None:
         self._drop_requests("main")
         # This cannot loop, even while `stop_hook_active`: each reply is handed over once.
         if replies := self._replies():
-            self._work()
+            self._work(holding=replies)
             return {"decision": "block", "reason": replies}
         message = self._text("last_assistant_message")
         lines = [text for line in message.splitlines() if (text := line.strip(" \t#*>-"))]
@@ -129,20 +147,20 @@ class Session:
 
     def _permission(self, approval: Approval) -> Json | None:
         request = Permission(self._tool or "?", self._event.get("tool_input"), self._words)
-        if request.can_go_to(self._journal, approval.channels):
+        if request.can_go_to(self._keeper, approval.channels):
             self._show("in-progress", self._words("hooks.deciding"))
             mark = self._folder() / self._request_mark()
             mark.touch()
             try:
                 behavior = request.put(
-                    self._journal, self.name, self._project(), approval, lambda: not mark.exists()
+                    self._keeper, self._actor, self._project(), approval, lambda: not mark.exists()
                 )
                 if not mark.exists():  # the terminal was quicker
                     return None
             finally:
                 mark.unlink(missing_ok=True)
             if behavior:
-                self._work()
+                self._work(holding=behavior)
                 why = {"message": _DENIED} if behavior == "deny" else {}
                 return self._specific(decision={"behavior": behavior, **why})
         self._need(self._words("hooks.permission", tool=request.tool, what=request.gist))
@@ -167,14 +185,19 @@ class Session:
         (self._run / f"listener.{self.name}").unlink(missing_ok=True)
         if self._item():
             gone = {"id": self.name, "relation": "withdraw", "reason": "The session ended."}
-            accepted(self._journal.write(placement([gone], self.name), _now()))
+            accepted(self._keeper.write(placement([gone], self._actor)))
 
-    def _work(self) -> None:
-        self._show("in-progress", self._words("hooks.working"))
+    def _work(self, holding: str = "") -> None:
+        """`holding` is acknowledged already, so no failure here may keep it from the agent."""
+        try:
+            self._show("in-progress", self._words("hooks.working"))
+        except FoldError:
+            if not holding:
+                raise
 
     def _need(self, text: str) -> None:
         # With its time, the same request made again is a new one, and rings again.
-        tail = f" · {_now().astimezone(self._journal.home.zone()):%H:%M:%S}"
+        tail = f" · {self._keeper.moment(None):%H:%M:%S}"
         self._show("needs-you", text, "high", tail=tail, waiter=self._waiter(self._tool))
 
     def _show(
@@ -202,55 +225,62 @@ class Session:
             "sources": sources or None,
             "expires": "in:1d",  # a killed agent sends no SessionEnd
         }
-        accepted(self._journal.write(placement([fields], self.name), _now()))
+        accepted(self._keeper.write(placement([fields], self._actor)))
 
     def _replies(self) -> str:
-        """Acknowledged under the log's lock, since hooks of one session run side by side."""
+        """Read and acknowledged as one step, since hooks of one session run side by side."""
         lines: list[str] = []
 
-        def take(index: Index) -> Request | None:
+        def take(glance: Glance) -> Request | None:
             lines.clear()
             taken, room = [], _ROOM
-            for note, item in self._mine(index):
+            for note, item in self._mine(glance):
                 if not only_seen(note):
-                    line = _line(note, item, self._journal.home.path)
+                    line = _line(note, item, self._files(note))
                     if (room := room - len(line.encode("utf-16-le")) // 2 - 1) < 0 and lines:
                         break  # the rest come at the next step
                     lines.append(line)
                 taken.append(note.id)
-            return placement([], self.name, taken) if taken else None
+            return placement([], self._actor, taken) if taken else None
 
-        if self._journal.read(self._mine):
-            accepted(self._journal.write_if(take, _now()))
+        if self._mine(self._keeper.glance(_PENDING)):
+            accepted(self._keeper.place_if(_PENDING, take))
         return "\n".join([_HEADING, *lines]) if lines else ""
 
-    def _mine(self, index: Index) -> list[tuple[Annotation, Item]]:
-        state = index.now
-        held = [
-            (n, successor(state, require_item(state, n.item))) for n in state.pending() if n.item
-        ]
+    def _files(self, note: Annotation) -> Sequence[Path | str]:
+        try:
+            return self._keeper.files_of(note)
+        except FoldError as error:  # the words must not wait on a file for ever
+            return [f"(not fetched: {error.message})"]
+
+    def _mine(self, glance: Glance) -> list[tuple[Annotation, Item]]:
+        def ours(item: Item) -> bool:
+            claimed = _read(self._run / item.id).decode(errors="replace")
+            return claimed == self.name if claimed else item.owner == self._actor
+
         return [
             (note, item)
-            for note, item in held
-            if (_read(self._run / item.id).decode(errors="replace") or item.owner) == self.name
+            for note, item in glance.pending()
+            if ours(item)
             and not (item.active and re.fullmatch(_AWAITED, item.id))  # its asker is waiting
         ]
 
     def _claim(self) -> None:
         """Every session's MCP server writes as one actor; only this event tells them apart."""
-        given, shared = self._event.get("tool_input"), self.name.partition("-")[0]
+        given, shared = (
+            self._event.get("tool_input"),
+            self._keeper.actor(self.name.partition("-")[0]),
+        )
         names = re.findall(r'"id": "([a-z0-9-]{1,64})"', json.dumps(given))
-        for item in self._journal.read(lambda index: [index.now.item(name) for name in names]):
-            if item and item.owner == shared:
+        for item in self._keeper.glance(Wanted(tuple(names))).items.values():
+            if item.id in names and item.owner == shared:
                 replace_file(self._folder() / item.id, self.name.encode())
 
     def _folder(self) -> Path:
-        home = self._journal.home
-        home.folder(home.run)
-        return home.folder(self._run)
+        return self._keeper.scratch(make=True)
 
     def _item(self) -> Item | None:
-        item = self._journal.read(lambda index: index.now.item(self.name))
+        item = self._keeper.glance(Wanted((self.name,))).items.get(self.name)
         return item if item and item.active else None
 
     def _waiter(self, tool: str) -> str:
@@ -288,15 +318,15 @@ def _first_question(event: Json) -> str:
     return ""
 
 
-def _line(note: Annotation, item: Item, home: Path) -> str:
+def _line(note: Annotation, item: Item, files: Sequence[Path | str]) -> str:
     seen = note.seen or item.to_json(("title", "summary"))
     reply: Json = {"item": item.id, "answering": [seen["title"], seen["summary"]]}
     if item.id.startswith(PERMIT_PREFIX):
         reply["note"] = "That permission request is over. This reply grants nothing."
     elif note.is_stale(item):
         reply["stale"] = True
-    if note.attachments:
-        reply["files"] = [str(home / file["path"]) for file in note.attachments]
+    if files:
+        reply["files"] = list(map(str, files))
     reply |= {name: value for name in ("part", "refers_to") if (value := getattr(note, name))}
     text = note.text
     while True:

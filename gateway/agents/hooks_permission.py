@@ -11,8 +11,7 @@ from fold.gateway.config.source import bad_config, expand, read_source
 from fold.gateway.home import Home
 from fold.gateway.masking import without_secrets
 from fold.gateway.store.api import shorten
-from fold.gateway.store.journal import Journal
-from fold.gateway.wake import gateway_running
+from fold.gateway.store.keeper import Keeper
 from fold.kernel.checks import MAX_SUMMARY, MAX_TITLE
 from fold.kernel.model import Annotation, Item
 from fold.renderers.words import Words
@@ -47,20 +46,20 @@ class Permission:
         gists = (value for name in _GISTS if isinstance(value := fields.get(name), str))
         self.gist = next(gists, self._whole)
 
-    def can_go_to(self, journal: Journal, channels: Collection[str]) -> bool:
+    def can_go_to(self, keeper: Keeper, channels: Collection[str]) -> bool:
         """Only if an alert shows all of it, character for character, and will really be sent."""
         for name in channels:
-            check_channel(journal.home, name)
+            keeper.check_approver(name)
         return (
             bool(channels)
             and _legible(self.tool, MAX_TITLE)
             and _legible(self._whole, MAX_SUMMARY)
-            and gateway_running(journal.home)
+            and keeper.delivering()
         )
 
     def put(
         self,
-        journal: Journal,
+        keeper: Keeper,
         actor: str,
         project: str,
         approval: Approval,
@@ -82,7 +81,7 @@ class Permission:
         def pick(_: Item, notes: list[Annotation]) -> list[Annotation]:
             return [note for note in notes if note.choice][-1:]
 
-        question = Question(journal, PERMIT_PREFIX, actor, pick)
+        question = Question(keeper, PERMIT_PREFIX, actor, pick)
         with signals_deferred() as signalled:
             status = question.put(
                 face | {"weight": "high"}, approval.wait, lambda: signalled() or over()
@@ -114,8 +113,9 @@ def check_channel(home: Home, name: str) -> None:
 
 
 def masked(text: str) -> str:
-    """Less the secrets that we can know: logins in links, and the environment's."""
+    """Less the secrets that we can know: logins in links, the environment's, and Fold's tokens."""
     text = re.sub(r"(?<=://)[^/\s]+@", "***@", without_secrets(text))
+    text = re.sub("fold_[A-Za-z0-9_-]{43}", "***", text)  # ours may be in a file
     return text.encode(errors="replace").decode()
 
 

@@ -3,10 +3,8 @@
 import asyncio
 import json
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
 from contextvars import ContextVar
 from datetime import datetime
 from functools import update_wrapper
@@ -15,15 +13,10 @@ from typing import Any
 from fold.gateway.agents import guide
 from fold.gateway.agents.ask import ask
 from fold.gateway.agents.parameters import check_arguments, parameters
-from fold.gateway.config.reader import preferences
-from fold.gateway.config.source import read_source
-from fold.gateway.delivery.ledger import Ledger
 from fold.gateway.jsontext import parse_json
-from fold.gateway.overview.warm import borrow_camera
-from fold.gateway.rendering import Order, Studio
-from fold.gateway.store.api import FoldStore
+from fold.gateway.showroom import Studios, Wish, open_showroom
+from fold.gateway.store.api import FoldStore, await_feedback
 from fold.kernel import checks
-from fold.kernel.diff import diff_view
 from fold.kernel.errors import FoldError, Json, invalid
 
 FOLD_SYSTEM_PROMPT: str = guide.system_prompt()
@@ -31,7 +24,7 @@ TEXT_TOOLS = ("fold_place", "fold_state", "fold_feedback", "fold_ask")
 TOOLS = (*TEXT_TOOLS, "fold_overview")
 THREAD = "fold-tool"
 
-_NOTICE_CANCEL = 0.25  # seconds
+_OF_A_PICTURE = ("omitted_ids", "hidden_change_ids", "hidden_pending_ids", "missing_glyphs")
 _LEFT = ContextVar[threading.Event]("left")  # set once this thread's caller has stopped waiting
 
 
@@ -107,13 +100,13 @@ class Desk:
         store: FoldStore,
         actor: str,
         *,
-        clock: Callable[[], datetime] = lambda: datetime.now().astimezone(),
-        studio: Callable[[], AbstractContextManager[Studio]] | None = None,
+        clock: Callable[[], datetime | None] = lambda: None,
+        studio: Studios | None = None,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         checks.text(actor, "actor", checks.MAX_NAME)
         self._store, self._actor, self._clock, self._ended = store, actor, clock, cancelled
-        self._studio = studio or self._own_studio
+        self._showroom = open_showroom(store._keeper, studio)
 
     def tool(self, name: str) -> FoldTool:
         return FoldTool(name, getattr(self, name))
@@ -130,22 +123,16 @@ class Desk:
     def fold_state(
         self, item: str | None = None, budget: int | None = None, diff_from: int | None = None
     ) -> Json:
-        order = Order("handoff", self._clock(), budget=budget, item=item, diff_from=diff_from)
-        with self._studio() as studio:
-            state: Json = json.loads(studio.render(order).artifact.text or "")
+        wish = Wish(self._clock(), budget=budget, item=item, diff_from=diff_from)
+        state: Json = json.loads(self._showroom.artifact("handoff", wish).text or "")
         if "read" in state.get("omitted", ()):
             state["omitted"]["read"] = "fold_state with no budget"  # the model may have no shell
         return state
 
     def fold_feedback(self, item: str | None = None, wait: float = 0) -> Json:
-        deadline = time.monotonic() + wait
-        while True:
-            left = max(0, deadline - time.monotonic())
-            view = self._store.feedback(self._actor, item, min(left, _NOTICE_CANCEL))
-            if self._cancelled():  # perhaps by a revoked token, which must hear nothing more
-                return {"annotations": []}
-            if view["annotations"] or left <= _NOTICE_CANCEL:
-                return view
+        view = await_feedback(self._store._keeper, self._actor, item, wait, self._cancelled)
+        # It may be cancelled by a revoked token, which must hear nothing more.
+        return {"annotations": []} if self._cancelled() else view
 
     def fold_ask(
         self,
@@ -168,32 +155,16 @@ class Desk:
 
     def fold_overview(self, item: str | None = None, diff_from: int | None = None) -> Json:
         """`pictures` holds PNG bytes, for the caller to take out."""
-        from fold.renderers.overview.render import draw, implied_view
-
-        with self._studio() as studio:
-            # One reading of the log gives both, so the diff is that of the picture.
-            order = Order("overview", self._clock(), item=item, diff_from=diff_from)
-            request = studio.request(order)
-            drawing = draw(request, implied_view(request))
-        head, selection = request.snapshot.head, drawing.selection
+        made = self._showroom.overview(Wish(self._clock(), item=item, diff_from=diff_from))
+        if made.failure:
+            raise made.failure
         return {
-            "source_event_seq": head.event_seq,
-            "source_revision": head.revision,
-            "diff": request.base and diff_view(request.base, request.snapshot, request.now),
-            "omitted_ids": selection.omitted,
-            "hidden_change_ids": selection.hidden_changes,
-            "hidden_pending_ids": selection.hidden_pending,
-            "missing_glyphs": drawing.missing_glyphs,
-            "pictures": [page.png for page in drawing.pages.values()],
+            **{name: made.facts[name] for name in ("source_event_seq", "source_revision")},
+            "diff": made.diff,
+            **{name: made.facts[name] for name in _OF_A_PICTURE},
+            "pictures": [made.files[name] for name in made.facts["images"]],
         }
 
     def _cancelled(self) -> bool:
         left = _LEFT.get(None)
         return (left is not None and left.is_set()) or self._ended()
-
-    def _own_studio(self) -> AbstractContextManager[Studio]:
-        journal = self._store._journal
-        reader = preferences(read_source(journal.home))
-        studio = Studio(journal, Ledger(journal.home, journal.warn), reader)
-        borrow_camera(journal.home, studio.resources)
-        return closing(studio)

@@ -17,13 +17,13 @@ _STATUS = {"answered": 0, "timeout": 3, "withdrawn": 4}
 
 
 def run_ask(home: Home, args: Namespace) -> int:
-    if not gateway_running(home):
+    if home.url is None and not gateway_running(home):
         warn("no gateway is running, so nothing rings yet. Start `fold serve`.")
     elif args.weight not in URGENT_WEIGHTS:
         warn("unless a route says otherwise, only a high or critical question rings.")
     try:
         result = ask(
-            FoldStore(home.path, warn=warn),
+            FoldStore(home, warn=warn),
             args.question,
             choices=args.choices,
             summary=args.summary,

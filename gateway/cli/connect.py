@@ -1,14 +1,20 @@
 """`connect`: give Claude Code or Codex the skill, the MCP server and the hooks."""
 
+import os
 from argparse import Namespace
+from pathlib import Path
 
 from fold.gateway.agents.ask import check_wait
-from fold.gateway.agents.connect import Connection
-from fold.gateway.agents.hooks_permission import Approval, check_channel
+from fold.gateway.agents.connect import Connection, Login
+from fold.gateway.agents.hooks_permission import Approval
 from fold.gateway.cli.output import warn
 from fold.gateway.home import Home
+from fold.gateway.store.client import read_token
+from fold.gateway.store.keeper import open_keeper
+from fold.gateway.store.remote import Remote
 from fold.gateway.wake import gateway_running
 from fold.kernel.document import inert
+from fold.kernel.errors import FoldError
 
 _NEXT = {
     "claude": "Restart Claude Code.",
@@ -21,10 +27,14 @@ def run_connect(home: Home, args: Namespace) -> int:
         warn("only Claude Code lets a hook wake it; leave out --wake.")
         return 2
     check_wait(args.wait, "--wait")
-    for name in () if args.undo else args.approve:
-        check_channel(home, name)
+    login = None
+    if not args.undo:  # which must work with the gateway gone, or the token revoked
+        keeper = open_keeper(home, warn)
+        login = _login(keeper, args.agent) if isinstance(keeper, Remote) else None
+        for name in args.approve:
+            keeper.check_approver(name)
     approval = Approval(tuple(args.approve), args.wait)
-    edits = Connection(args.agent, home, approval, args.wake, args.undo).edits()
+    edits = Connection(args.agent, home, approval, args.wake, args.undo, login).edits()
     for edit in edits:
         verb = "create" if edit.before is None else "remove" if edit.after is None else "change"
         if edit.before != edit.after:
@@ -41,6 +51,20 @@ def run_connect(home: Home, args: Namespace) -> int:
         print("Disconnected.")
     else:
         print(f"Connected. {_NEXT[args.agent]} To undo: fold connect {args.agent} --undo")
-        if not gateway_running(home):
+        if not login and not gateway_running(home):
             warn("no gateway is running, so nothing rings yet. Start `fold serve`.")
     return 0
+
+
+def _login(remote: Remote, agent: str) -> Login:
+    """Asks the gateway, so that a wrong URL or token is found now and not by each hook."""
+    if remote.is_person():
+        message = (
+            "This token is the person's own, and would let the agent answer its own questions. "
+            f"Set FOLD_TOKEN to one from `fold token add {agent}`."
+        )
+        raise FoldError("forbidden", message)
+    kept = None if os.environ.get("FOLD_TOKEN") else Path(os.environ["FOLD_TOKEN_FILE"])
+    return Login(
+        remote.url, remote.actor(agent), read_token(), kept and kept.expanduser().absolute()
+    )

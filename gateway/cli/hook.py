@@ -7,9 +7,11 @@ from contextlib import suppress
 
 from fold.gateway.cli.output import warn
 from fold.gateway.home import Home
+from fold.gateway.store.keeper import Keeper, open_keeper
 from fold.kernel.checks import one_of
 from fold.kernel.errors import FoldError, invalid
 
+_TIMEOUT = 4.0  # seconds for a remote gateway to answer; the agent waits 10 for a hook
 _WAKE = 2  # from a background hook; from any other, this status would block the agent
 
 
@@ -28,7 +30,6 @@ def _run(home: Home, args: Namespace) -> int:
     from fold.gateway.agents.ask import check_wait
     from fold.gateway.agents.hooks import Session
     from fold.gateway.agents.hooks_permission import Approval
-    from fold.gateway.store.journal import Journal
 
     agent = one_of(args.agent, "the agent", ("claude", "codex"))
     check_wait(args.wait, "--wait")
@@ -39,7 +40,7 @@ def _run(home: Home, args: Namespace) -> int:
     if not isinstance(event, dict):
         problem = f"must be a hook event in JSON; `fold connect {agent}` sets that up."
         raise invalid("standard input", problem)
-    session = Session(Journal(home, warn), agent, event)
+    session = Session(_keeper(home, args), agent, event)
     if args.listen:
         if replies := session.listen():
             print(replies, file=sys.stderr)
@@ -47,3 +48,13 @@ def _run(home: Home, args: Namespace) -> int:
     if output := session.handle(Approval(tuple(args.approve), args.wait)):
         print(json.dumps(output))
     return 0
+
+
+def _keeper(home: Home, args: Namespace) -> Keeper:
+    if home.url is None:
+        return open_keeper(home, warn)
+    from fold.gateway.store.client import read_timeout, read_token
+
+    # What a listener prints there is handed to the agent as the person's reply.
+    tell = (lambda _: None) if args.listen else warn
+    return open_keeper(home, tell, read_token(args.token_file), read_timeout(_TIMEOUT))

@@ -12,6 +12,7 @@ from fold.gateway.agents.tools import THREAD, Desk
 from fold.gateway.cli.output import warn
 from fold.gateway.home import Home
 from fold.gateway.store.api import FoldStore
+from fold.gateway.store.client import read_token
 from fold.kernel import checks
 
 _GRACE = 3.0  # seconds for each call under way
@@ -19,7 +20,8 @@ _GRACE = 3.0  # seconds for each call under way
 
 def run_mcp(home: Home, args: Namespace) -> int:
     checks.text(args.actor, "--actor", checks.MAX_NAME)
-    store, stopping = FoldStore(home.path, warn=warn), threading.Event()
+    token = read_token(args.token_file) if args.token_file else None
+    store, stopping = FoldStore(home, token=token, warn=warn), threading.Event()
     if sys.stdin.isatty():
         warn("This speaks MCP on standard input; give an MCP client the command `fold mcp`.")
 

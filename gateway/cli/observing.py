@@ -13,7 +13,8 @@ _MOST_READ = 64 << 20  # a mail carries its attachments
 
 
 def run_observe(home: Home, args: Namespace) -> int:
-    store, now = FoldStore(home.path, warn=warn), home.moment(args.now)
+    store = FoldStore(home, warn=warn)
+    now = None if args.now is None else store._keeper.moment(args.now)
     adapter = args.adapter or ("mail" if args.file.lower().endswith(".eml") else None)
     found: object
     if adapter is None:
@@ -21,7 +22,7 @@ def run_observe(home: Home, args: Namespace) -> int:
     elif len(data := read_bytes(args.file, _MOST_READ)) > _MOST_READ:
         raise invalid(file_name(args.file), "is over 64 MiB; remove its attachments.")
     else:
-        found = sources.read(adapter, data, now)
+        found = sources.read(adapter, data, now or home.moment(None))
     if isinstance(found, dict):
         return print_json(store.observe(found, args.actor, now))
     if not isinstance(found, list):
@@ -34,4 +35,4 @@ def run_observe(home: Home, args: Namespace) -> int:
 
 
 def run_observations(home: Home, args: Namespace) -> int:
-    return print_json(FoldStore(home.path, warn=warn).observations())
+    return print_json(FoldStore(home, warn=warn).observations())

@@ -11,10 +11,12 @@ from fold.gateway.files import decode
 from fold.gateway.home import Home
 from fold.gateway.jsontext import parse_json
 from fold.gateway.store.api import FoldStore
-from fold.gateway.store.journal import Journal
+from fold.gateway.store.glance import Wanted
 from fold.kernel import checks
 from fold.kernel.errors import Json, invalid
+from fold.kernel.memory import MemoryState
 from fold.kernel.requests import placements
+from fold.kernel.state import require_item
 from fold.kernel.times import parse_span
 
 _TIMES = ("due_at", "stale_after", "expires")
@@ -29,9 +31,10 @@ def run_place(home: Home, args: Namespace) -> int:
     if args.file is not None and declared(args):
         warn("with -f, the file holds every field; leave out the flags that set one.")
         return 2
-    batch: Json = _file(args.file) if args.id is None else {"declarations": _item(home, args)}
+    store = FoldStore(home, warn=warn)
+    batch: Json = _file(args.file) if args.id is None else {"declarations": _item(store, args)}
     listed: list[Any] = checks.array(batch.get("acknowledges", []), "acknowledges")
-    receipt = FoldStore(home.path, warn=warn).place(
+    receipt = store.place(
         batch["declarations"],
         args.actor,
         args.now,
@@ -42,17 +45,17 @@ def run_place(home: Home, args: Namespace) -> int:
 
 
 def run_done(home: Home, args: Namespace) -> int:
-    store, how = FoldStore(home.path, warn=warn), _how(args)
+    store, how = FoldStore(home, warn=warn), _how(args)
     return print_receipt(home, store.done(args.item, **how, **_piped(declared(args))))
 
 
 def run_withdraw(home: Home, args: Namespace) -> int:
-    store = FoldStore(home.path, warn=warn)
+    store = FoldStore(home, warn=warn)
     return print_receipt(home, store.withdraw(args.item, args.reason, **_how(args)))
 
 
 def run_signal(home: Home, args: Namespace) -> int:
-    return print_receipt(home, FoldStore(home.path, warn=warn).signal(args.event, **_how(args)))
+    return print_receipt(home, FoldStore(home, warn=warn).signal(args.event, **_how(args)))
 
 
 def declared(args: Namespace) -> Json:
@@ -68,15 +71,16 @@ def declared(args: Namespace) -> Json:
     return given | lengths | empty
 
 
-def by_ids(journal: Journal, item: Json) -> Json:
+def by_ids(store: FoldStore, item: Json) -> Json:
     """With ids in place of numbers. Digits alone that name no item are a new item's id."""
 
     def id_of(field: str) -> str:
         name: str = item[field]
+        if found := store._keeper.glance(Wanted((name,))).named(name):
+            return found.id
         if field == "id" and name.isdigit():
-            found = journal.read(lambda index: index.now.named(name))
-            return found.id if found else name
-        return journal.read(lambda index: index.now.find(name)).id
+            return name
+        return require_item(MemoryState(), name).id  # which raises the kernel's own refusal
 
     numbers = [name for name in ("id", "under") if re.fullmatch(r"#?[0-9.]+", item.get(name) or "")]
     return item | {name: id_of(name) for name in numbers}
@@ -86,8 +90,8 @@ def _how(args: Namespace) -> Json:
     return {"actor": args.actor, "now": args.now, "batch_id": args.batch_id}
 
 
-def _item(home: Home, args: Namespace) -> Json:
-    return by_ids(Journal(home, warn), {"id": args.id, **_piped(declared(args))})
+def _item(store: FoldStore, args: Namespace) -> Json:
+    return by_ids(store, {"id": args.id, **_piped(declared(args))})
 
 
 def _piped(fields: Json) -> Json:

@@ -16,13 +16,12 @@ def run_state(home: Home, args: Namespace) -> int:
     for flag, value in (("--view", args.view), ("--diff-from", args.diff_from)):
         if value is not None:
             raise invalid(flag, "selects what is drawn; add --overview DIR.")
-    return print_json(FoldStore(home.path, warn=warn).state(args.now, args.at))
+    return print_json(FoldStore(home, warn=warn).state(args.now, args.at))
 
 
 def run_feedback(home: Home, args: Namespace) -> int:
-    return print_json(FoldStore(home.path, warn=warn).feedback(args.actor, args.item, args.wait))
+    return print_json(FoldStore(home, warn=warn).feedback(args.actor, args.item, args.wait))
 
 
 def run_history(home: Home, args: Namespace) -> int:
-    store = FoldStore(home.path, warn=warn)
-    return print_json(store.history(args.batch, args.item, getattr(args, "after", 0)))
+    return print_json(FoldStore(home, warn=warn).history(args.batch, args.item, args.after))

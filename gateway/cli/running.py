@@ -16,15 +16,13 @@ from fold.gateway.cli.child import Child
 from fold.gateway.cli.output import warn
 from fold.gateway.cli.placing import by_ids, declared
 from fold.gateway.cli.writing import advise
-from fold.gateway.config.source import locale_language, read_setting
 from fold.gateway.home import Home
 from fold.gateway.masking import without_secrets
 from fold.gateway.store.api import FoldStore, shorten
-from fold.gateway.store.journal import Journal
 from fold.kernel.checks import MAX_SUMMARY, MAX_TITLE
 from fold.kernel.declarations import parse_declaration
 from fold.kernel.errors import FoldError, Json
-from fold.renderers.words import LANGUAGES, Words
+from fold.renderers.words import Words
 
 _LINES, _CODE_POINTS = 20, 2000  # of the output that is kept
 _DAY = "in:1d"
@@ -74,10 +72,10 @@ class _Report:
     def place(self, fields: Callable[[Words], Json]) -> None:
         try:
             item = {**_identity(self._argv, self._args.id), **self._given}
-            item = by_ids(Journal(self._home, _say), item)
+            store = FoldStore(self._home, warn=_say)
+            item = by_ids(store, item)
             item |= {"weight": self._weight, "expires": None, "sources": None, "reason": None}
-            store = FoldStore(self._home.path, warn=_say)
-            receipt = store.place(item | fields(Words(self._lang())), self._args.actor)
+            receipt = store.place(item | fields(Words(store._keeper.language())), self._args.actor)
             if not receipt["accepted"]:
                 raise FoldError(**receipt["error"])
             advise(self._home, receipt)
@@ -107,12 +105,6 @@ class _Report:
             summary = words("placing.said", what=summary, line=lines[-1]) if lines else summary
             fields |= {"kind": "needs-you", "weight": self._fail_weight}
         return fields | {"summary": shorten(" ".join(summary.split()), MAX_SUMMARY)}
-
-    def _lang(self) -> str:
-        with suppress(FoldError):  # a broken config is no reason to lose the report
-            if (lang := read_setting(self._home, "lang")) in LANGUAGES:
-                return str(lang)
-        return locale_language()
 
 
 def _checked(flag: str, field: str, value: str | None, default: str) -> str | None:

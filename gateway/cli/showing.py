@@ -3,37 +3,33 @@
 import re
 import sys
 from argparse import Namespace
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from fold.gateway.cli.output import warn
-from fold.gateway.config.reader import preferences
-from fold.gateway.config.source import read_source
-from fold.gateway.delivery.ledger import TERMINAL, Entries, LastReading, Ledger
 from fold.gateway.files import replace_file
 from fold.gateway.home import Home
-from fold.gateway.rendering import Order, Rendering, Studio
-from fold.gateway.store.journal import Journal
+from fold.gateway.showroom import Wish, open_showroom
+from fold.gateway.store.keeper import open_keeper
 from fold.kernel.document import File, Marks, ansi, markdown, plain, write
-from fold.kernel.errors import FoldError, invalid
+from fold.kernel.errors import invalid
 from fold.renderers.api import Artifact
 
 _AUDIO = {".mp3": "audio/mpeg", ".ogg": "audio/ogg", ".oga": "audio/ogg", ".opus": "audio/ogg"}
 
 
 def run_render(home: Home, args: Namespace) -> int:
+    wish = Wish(args.now, args.lang, args.budget, args.item, args.diff_from)
     if args.name == "overview" and (args.out is None or _is_folder(Path(args.out))):
         from fold.gateway.cli.overview import render_overview
 
-        return render_overview(home, args)
-    now = home.moment(args.now)
-    order = Order(args.name, now, args.lang, args.budget, args.item, args.diff_from)
+        return render_overview(home, wish, args.out)
     suffix = Path(args.out or "").suffix.lower()
     if suffix in (".wav", ".m4a", ".aac", ".flac"):
         raise invalid("--out", "names an audio format that Fold does not write; use .mp3 or .ogg.")
     audio = _AUDIO.get(suffix)
-    artifact = render(home, replace(order, accepts=(audio,) if audio else ())).artifact
+    showroom = open_showroom(open_keeper(home, warn))
+    artifact = _told(showroom.artifact(args.name, wish, (audio,) if audio else ()))
     if artifact.failure:  # the words are still worth having; an old file stays as it was
         print(as_text(artifact, markdown))
         warn(artifact.failure.message)
@@ -52,35 +48,15 @@ def run_render(home: Home, args: Namespace) -> int:
 
 
 def run_show(home: Home, args: Namespace) -> int:
-    now, reader = home.moment(args.now), None if args.item else TERMINAL
-    rendering = render(home, Order("brief", now, args.lang, args.budget, args.item, reader=reader))
-    print(as_text(rendering.artifact, terminal_marks()))
-    seq, items = rendering.snapshot.head.event_seq, rendering.artifact.document.items
-
-    def note(entries: Entries) -> None:
-        entries.show(TERMINAL, items, seq, noticed=True)
-        if reader:
-            entries.read(reader, "brief", LastReading(seq, now, items))
-
-    if seq:
-        try:
-            Ledger(home, warn).write(note)
-        except FoldError as error:
-            warn(f"The next brief cannot say what changed since this one. {error.message}")
+    wish = Wish(args.now, args.lang, args.budget, args.item)
+    print(as_text(_told(open_showroom(open_keeper(home, warn)).brief(wish)), terminal_marks()))
     return 0
 
 
-def render(home: Home, order: Order) -> Rendering:
-    reader = preferences(read_source(home))
-    with closing(Studio(Journal(home, warn), Ledger(home, warn), reader)) as studio:
-        if order.name == "overview":
-            from fold.gateway.overview.warm import borrow_camera
-
-            borrow_camera(home, studio.resources)
-        rendering = studio.render(order)
-    for warning in rendering.artifact.warnings:
+def _told(artifact: Artifact) -> Artifact:
+    for warning in artifact.warnings:
         warn(warning)
-    return rendering
+    return artifact
 
 
 def as_text(artifact: Artifact, marks: Marks) -> str:

@@ -12,15 +12,19 @@ from fold.kernel.errors import invalid
 
 def run_token(home: Home, args: Namespace) -> int:
     tokens = Tokens(home)
-    if args.read_only and args.action != "add":
-        raise invalid("--read-only", "goes with `fold token add`.")
+    for flag, given in (("--read-only", args.read_only), ("--person", args.person)):
+        if given and args.action != "add":
+            raise invalid(flag, "goes with `fold token add`.")
+    if args.read_only and args.person:
+        raise invalid("--person", "makes a token that writes; leave out it or --read-only.")
     if args.action == "list":
         _list(tokens, args.name)
     elif args.name is None:
         raise invalid("NAME", f"is required, as in `fold token {args.action} travel-agent`.")
     elif args.action == "add":
         advice = _advice(home, args.read_only)  # a bad config must not cost a token no one saw
-        print(tokens.add(args.name, home.moment(None), read_only=args.read_only), flush=True)
+        now = home.moment(None)
+        print(tokens.add(args.name, now, read_only=args.read_only, person=args.person), flush=True)
         warn(f"Keep this token; it is not shown again. {advice}")
     else:
         tokens.revoke(args.name)
@@ -31,7 +35,7 @@ def run_token(home: Home, args: Namespace) -> int:
 def _list(tokens: Tokens, name: str | None) -> None:
     grants = [grant for grant in tokens.grants() if name in (None, grant.name)]
     for grant in grants:
-        may = "read-only" if grant.read_only else "agent"
+        may = "read-only" if grant.read_only else "person" if grant.person else "agent"
         print(f"{grant.created_at}  {may:9}  {inert(grant.name)}")
     if not grants:
         warn("There is no such token; make one with `fold token add NAME`.")

@@ -19,7 +19,7 @@ def take(
     journal: Journal, rules: Sequence[Rule], name: str, data: bytes, actor: str, now: datetime
 ) -> Json:
     """A receipt for each write. One that is refused stops no other, and is the whole's error."""
-    store = FoldStore(journal.home.path, warn=journal.warn)
+    store = FoldStore(journal.home, warn=journal.warn)
     found: Sequence[tuple[Alert | None, Json]]
     if name == ADAPTER:
         # Those that are over go first, to make room.

@@ -6,21 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from fold.gateway.home import Home
-from fold.gateway.store.index import Index
-from fold.gateway.store.journal import Journal, Tidy, log_warning, position
+from fold.gateway.store.glance import Wanted
+from fold.gateway.store.journal import log_warning
+from fold.gateway.store.keeper import Keeper, open_keeper
 from fold.kernel.errors import FoldError, Json, invalid
 from fold.kernel.requests import (
     Request,
-    annotate_request,
     commit_request,
     observe_request,
     place_request,
     signal_request,
 )
-from fold.kernel.snapshot import take_snapshot
-from fold.kernel.views import feedback_view, observations_view, state_view
-
-_LOOK_EVERY = 0.05  # seconds, while waiting for feedback
 
 
 def new_batch_id(kind: str = "note") -> str:
@@ -28,20 +24,32 @@ def new_batch_id(kind: str = "note") -> str:
 
 
 class FoldStore:
-    """One person's state. Any number of threads and processes may use the same path.
+    """One person's state, in a folder or behind a gateway's `url`.
 
-    A write returns its receipt or its refusal. `FoldError` is raised for a bad argument to a
-    read, and when the home itself cannot be used.
+    Any number of threads and processes may use the same one. A write returns its receipt or its
+    refusal. `FoldError` is raised for a bad argument to a read, and when the home itself cannot
+    be used or reached.
     """
 
     def __init__(
         self,
-        path: str | os.PathLike[str] | None = None,
+        path: str | os.PathLike[str] | Home | None = None,
         *,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float | None = None,
         warn: Callable[[str], None] = log_warning,
     ) -> None:
-        self._home = Home(path)
-        self._journal = Journal(self._home, warn)
+        """With neither `path` nor `url`: FOLD_URL, else FOLD_HOME, else the platform's folder."""
+        if url is not None and (path or not url):
+            raise invalid("url", "must name a gateway, in place of a path.")
+        if isinstance(path, Home):
+            home = path
+        else:
+            home = Home(path, url=None if path else url or os.environ.get("FOLD_URL") or None)
+        if token is not None and home.url is None:
+            raise invalid("token", "is for a gateway; give its `url`, or set FOLD_URL.")
+        self._keeper = open_keeper(home, warn, token, timeout)
 
     def commit(
         self,
@@ -63,9 +71,7 @@ class FoldStore:
         """Create, update or restore items, making room for them. Only `id` is required."""
         name = new_batch_id("place") if batch_id is None else batch_id
         plain = dict(declarations) if isinstance(declarations, Mapping) else declarations
-        return self._write(
-            lambda: place_request(name, plain, actor, acknowledges, shorten), now, _expired
-        )
+        return self._write(lambda: place_request(name, plain, actor, acknowledges, shorten), now)
 
     def done(
         self,
@@ -117,7 +123,7 @@ class FoldStore:
 
     def observations(self) -> Json:
         """Those that no declaration has cited and no batch has acknowledged, oldest first."""
-        return self._journal.read(lambda index: observations_view(index.now))
+        return self._keeper.observations()
 
     def annotate(
         self,
@@ -128,8 +134,7 @@ class FoldStore:
     ) -> Json:
         """Save the person's words on an item (by id or number) as it now reads, or on no item."""
         name = new_batch_id() if batch_id is None else batch_id
-        item_id = item and self._id_of(item)
-        return self._write(lambda: annotate_request(name, item_id, text), now)
+        return self._keeper.annotate(name, item, text, now)
 
     def append(
         self, text: str, batch_id: str | None = None, now: datetime | str | None = None
@@ -138,30 +143,12 @@ class FoldStore:
 
     def state(self, now: datetime | str | None = None, at: int | None = None) -> Json:
         """The state view, now or as it was after event `at`."""
-        moment = self._home.moment(now)
-        snapshot = self._journal.read(
-            lambda index: take_snapshot(index.now if at is None else position(index, at))
-        )
-        return state_view(snapshot, moment)
+        return self._keeper.state(now, at)
 
     def feedback(self, actor: str | None = None, item: str | None = None, wait: float = 0) -> Json:
         """Annotations not yet acknowledged. If there are none, wait up to `wait` seconds."""
         _check_names(actor=actor, item=item)
-
-        def pending(index: Index) -> Json:
-            only = None if item is None else index.now.find(item).id
-            return feedback_view(index.now, actor=actor, item=only)
-
-        deadline = time.monotonic() + wait
-        while True:
-            stamp = self._journal.stamp()
-            view = self._journal.read(pending)
-            if view["annotations"] or not time.monotonic() < deadline:
-                return view
-            while self._journal.stamp() == stamp:
-                if not time.monotonic() < deadline:
-                    return view
-                time.sleep(_LOOK_EVERY)
+        return await_feedback(self._keeper, actor, item, wait, lambda: False)
 
     def history(self, batch: str | None = None, item: str | None = None, after: int = 0) -> Json:
         """Accepted records, oldest first: all, the one with a batch id, or an item's.
@@ -171,30 +158,35 @@ class FoldStore:
         _check_names(batch=batch, item=item)
         if batch is not None and item is not None:
             raise invalid("history", "takes a batch id or an item, not both.")
-
-        def find(index: Index) -> list[Json]:
-            position(index, after)  # a reader that is ahead of the log has another log in mind
-            if batch is not None:
-                return [record] if (record := index.recorded(batch)) else []
-            if item is not None:
-                return index.about(index.now.find(item).id)
-            return index.after(after)
-
-        return {"records": [r for r in self._journal.read(find) if r["event_seq"] > after]}
+        return self._keeper.history(batch, item, after)
 
     def _id_of(self, name: str) -> str:
         """An item that is not found goes on by its name, for the kernel to refuse."""
-        found = self._journal.read(lambda i: i.now.named(name)) if isinstance(name, str) else None
+        if not isinstance(name, str) or name.strip("#0123456789."):
+            return name  # it is no number
+        found = self._keeper.glance(Wanted((name,))).named(name)
         return found.id if found else name
 
-    def _write(
-        self, build: Callable[[], Request], now: datetime | str | None, tidy: Tidy | None = None
-    ) -> Json:
+    def _write(self, build: Callable[[], Request], now: datetime | str | None) -> Json:
         try:
-            request, moment = build(), self._home.moment(now)
+            request = build()
         except FoldError as error:
             return error.refusal()
-        return self._journal.write(request, moment, tidy)
+        return self._keeper.write(request, now)
+
+
+def await_feedback(
+    keeper: Keeper, actor: str | None, item: str | None, wait: float, cancelled: Callable[[], bool]
+) -> Json:
+    deadline, view = time.monotonic() + wait, keeper.feedback(actor, item)
+
+    def found() -> bool:
+        view.update(keeper.feedback(actor, item))
+        return bool(view["annotations"])
+
+    if wait > 0 and not view["annotations"]:
+        keeper.watch(found, deadline, cancelled)
+    return view
 
 
 def shorten(text: str, limit: int) -> str:
@@ -205,13 +197,6 @@ def shorten(text: str, limit: int) -> str:
 
     # Where the first `limit` code points end does not depend on anything far beyond them.
     return cut(text[: 2 * limit], lambda start: len(start) <= limit)
-
-
-def _expired(index: Index, now: datetime) -> Request | None:
-    """The gateway's sweep, for a home where none has run. Few placements need it loaded."""
-    from fold.gateway.expiry import expiry_batch
-
-    return expiry_batch(index, now)
 
 
 def _check_names(**names: object) -> None:

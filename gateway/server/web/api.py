@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import lru_cache, partial
 
 from starlette.applications import Starlette
@@ -15,8 +16,9 @@ from starlette.routing import BaseRoute, Mount, Route
 from fold.gateway.jsontext import MOST_READ, parse_json
 from fold.gateway.server.web import renderings
 from fold.gateway.server.web.answers import answer, status_of
+from fold.gateway.server.web.calls import Call, Operation, writer
 from fold.gateway.server.web.openapi import document
-from fold.gateway.server.web.operations import OPERATIONS, Call, Operation
+from fold.gateway.server.web.operations import OPERATIONS
 from fold.gateway.server.web.queries import read_query
 from fold.gateway.server.web.site import Rate, Site, read_body
 from fold.gateway.server.web.tokens import Grant, Tokens
@@ -24,6 +26,7 @@ from fold.gateway.server.web.waiting import WaitingRoom
 from fold.gateway.sources.intake import take
 from fold.gateway.sources.rules import check_sources
 from fold.gateway.store.api import FoldStore
+from fold.gateway.store.client import API_HEADER
 from fold.kernel.checks import too_large
 from fold.kernel.errors import FoldError, Json, invalid
 
@@ -76,7 +79,7 @@ class _Door:
     def __init__(self, site: Site) -> None:
         self._site, self._gateway = site, site.gateway
         journal = site.gateway.journal
-        self._store = FoldStore(journal.home.path, warn=journal.warn)
+        self._store = FoldStore(journal.home, warn=journal.warn)
         self._tokens = Tokens(journal.home)
         self._rules = check_sources(site.gateway.config.file.sources)
         self._room = WaitingRoom(journal)
@@ -87,6 +90,11 @@ class _Door:
 
     def guarded(self, endpoint: Endpoint) -> Endpoint:
         async def respond(request: Request) -> Response:
+            response = await attempt(request)
+            response.headers[API_HEADER] = "1"
+            return response
+
+        async def attempt(request: Request) -> Response:
             try:
                 return await endpoint(request)
             except ClientDisconnect:
@@ -104,25 +112,35 @@ class _Door:
         return answer(await run_in_threadpool(document))
 
     async def operate(self, operation: Operation, request: Request) -> Response:
-        actor, query = self._admit(request).name, read_query(request.query_params, operation.query)
+        grant, query = self._admit(request), read_query(request.query_params, operation.query)
         data = await _body(request, MOST_READ, too_large()) if operation.body else None
 
         def run() -> Json:
             # A token may be revoked while its call waits, or while its body arrives.
             self._grant(request)
             body = None if data is None else parse_json(data, "the body")
-            return operation.run(Call(self._store, actor, self._gateway.clock(), query, body))
+            actor = writer(grant, query.get("actor"), self._tokens.grants)
+            now = (
+                self._gateway.home.moment(query["now"]) if "now" in query else self._gateway.clock()
+            )
+            return operation.run(Call(self._gateway, self._store, grant, actor, now, query, body))
 
         async def look() -> Json:
-            return await run_in_threadpool(run)
+            async with self._rendering if operation.renders else nullcontext():
+                result = await run_in_threadpool(run)
+            # The room waits until there is something under this key.
+            return {"annotations": operation.ready(result, query), "result": result}
 
-        if operation.body:
-            return answer(await look())
         try:
             waits = query.get("wait")
-            return answer(await (self._room.wait(request, waits, look) if waits else look()))
+            found = await (self._room.wait(request, waits, look) if waits else look())
         except FoldError as error:
-            return self._refusal(error, well_formed=True)
+            # The query fits its schema by now, so only a body can be malformed.
+            target = error.details.get("target")
+            written = operation.body and not operation.renders and target not in operation.query
+            malformed = target == "the body" or (written and "last_event_seq" not in error.details)
+            return self._refusal(error, well_formed=not malformed)
+        return answer(found["result"])
 
     async def observe(self, request: Request) -> Response:
         actor, name = self._admit(request).name, request.path_params["source"]

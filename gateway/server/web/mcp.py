@@ -34,7 +34,7 @@ def mcp_route(site: Site) -> BaseRoute:
 class _Endpoint:
     def __init__(self, site: Site) -> None:
         self._site, self._tokens = site, Tokens(site.gateway.home)
-        self._store = FoldStore(site.gateway.home.path, warn=site.gateway.journal.warn)
+        self._store = FoldStore(site.gateway.home, warn=site.gateway.journal.warn)
         self._seats = threading.Semaphore(MOST_WAITING)
         self._rate = lru_cache(256)(lambda _: Rate(1000, 100))
         self._complaints = Rate(1, 1 / 600)

@@ -2,9 +2,10 @@
 
 from fold import __version__
 from fold.gateway import plugins, sources
-from fold.gateway.schemas import definitions
+from fold.gateway.schemas import closed, definitions, text
 from fold.gateway.server.web import renderings
 from fold.gateway.server.web.operations import OPERATIONS
+from fold.kernel.checks import MAX_ANNOTATION, MAX_NAME
 from fold.kernel.errors import Json
 from fold.kernel.model import KINDS, WEIGHTS
 
@@ -56,7 +57,7 @@ def document() -> Json:
                 f"Refused{status}": {"description": why, "content": _json("Refusal")}
                 for status, why in _REFUSALS.items()
             },
-            "schemas": {**definitions(_AT), "PlacementList": _list("Placement"), **_answers()},
+            "schemas": {**definitions(_AT), **_bodies(), **_answers(), **_remote_answers()},
         },
     }
 
@@ -98,6 +99,45 @@ def _source_body(name: str) -> Json:
     alert["properties"]["annotations"] = pairs
     call = _having(alerts={"type": "array", "items": alert})
     return {"application/json": {"schema": call}}
+
+
+def _bodies() -> Json:
+    note = {
+        "item": text(about="Its id or number; null for no item.") | _OPTIONAL,
+        "text": text(MAX_ANNOTATION),
+        "batch_id": text(MAX_NAME) | _OPTIONAL,
+    }
+    return {
+        "PlacementList": _list("Placement"),
+        "Note": closed(note, "text"),
+        "Nothing": closed({}),
+    }
+
+
+def _remote_answers() -> Json:
+    anything, maybe = {"type": "object"}, {"type": ["object", "null"]}
+    objects, base64 = {"type": "array", "items": anything}, _STRING | {"contentEncoding": "base64"}
+    outcome: Json = {"warnings": {"type": "array", "items": _STRING}, "failure": maybe}
+    return {
+        "Me": _having(actor=_STRING, person=_BOOLEAN, lang=_STRING, now=_STRING),
+        "Position": _having(event_seq=_INTEGER),
+        "Glance": _having(event_seq=_INTEGER, items=objects, annotations=objects),
+        "File": _having(name=_STRING, media_type=_STRING, data=base64),
+        "Approver": _having(unfit=maybe),
+        "Artifact": _having(
+            document=_having(title=_STRING, blocks=objects),
+            text=_OPTIONAL,
+            files=_list("File"),
+            **outcome,
+        ),
+        "Overview": _having(
+            state=_ref("State"),
+            facts=anything,
+            diff=maybe,
+            files=anything | {"additionalProperties": base64},
+            **outcome,
+        ),
+    }
 
 
 def _answers() -> Json:

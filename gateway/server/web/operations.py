@@ -1,33 +1,17 @@
 """What an agent can do over HTTP. The routes and the OpenAPI document both come from this table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime
-
-from fold.gateway.server.web.queries import ITEM, whole
-from fold.gateway.server.web.waiting import LONGEST_WAIT
-from fold.gateway.store.api import FoldStore
+from fold.gateway.server.web.calls import Call, Operation, meant, require_person
+from fold.gateway.server.web.operations_remote import FOR_REMOTES, WANTED, wanted
+from fold.gateway.server.web.queries import ITEM, NOW, WAIT, flag, whole, words
+from fold.gateway.store.api import new_batch_id, shorten
 from fold.kernel import checks
 from fold.kernel.errors import Json
-from fold.kernel.requests import placements
+from fold.kernel.requests import place_request, placements
 
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    store: FoldStore
-    actor: str
-    now: datetime
-    query: Json
-    body: object  # anything that JSON can hold; the store refuses what is not its shape
-
-
-@dataclass(frozen=True, slots=True)
-class Operation:
-    summary: str
-    run: Callable[[Call], Json]
-    result: str = "Receipt"
-    body: tuple[str, ...] = ()  # the schemas that it may have; with none, the method is GET
-    query: Json = field(default_factory=dict)
+_WRITE = {
+    "actor": words("Default: the token's name. An agent's token may also give NAME/SESSION."),
+    "now": NOW,
+}
 
 
 def _commit(call: Call) -> Json:
@@ -35,7 +19,13 @@ def _commit(call: Call) -> Json:
 
 
 def _place(call: Call) -> Json:
-    return call.store.place(**placements(call.body), actor=call.actor, now=call.now)
+    given, since = placements(call.body), call.query.get("unchanged_since")
+    if since is None:
+        return call.store.place(**given, actor=call.actor, now=call.now)
+    name = new_batch_id("place") if given.get("batch_id") is None else given["batch_id"]
+    dealt = given.get("acknowledges", [])
+    request = place_request(name, given["declarations"], call.actor, dealt, shorten)
+    return call.keeper.place_unless_changed(request, wanted(call.query), since, call.now)
 
 
 def _done(call: Call) -> Json:
@@ -46,11 +36,11 @@ def _withdraw(call: Call) -> Json:
     return call.store.withdraw(**_about_item(call, "reason"), actor=call.actor, now=call.now)
 
 
-def _about_item(call: Call, words: str) -> Json:
-    given = checks.fields(call.body, "the body", ("id", words, "batch_id"))
+def _about_item(call: Call, field: str) -> Json:
+    given = checks.fields(call.body, "the body", ("id", field, "batch_id"))
     checks.text(given.get("id"), "id")
-    if given.get(words) is not None:
-        checks.text(given[words], words, blank=True)
+    if given.get(field) is not None:
+        checks.text(given[field], field, blank=True)
     return given
 
 
@@ -63,37 +53,66 @@ def _observe(call: Call) -> Json:
     return call.store.observe(call.body, call.actor, call.now)  # type: ignore[arg-type]
 
 
+def _annotate(call: Call) -> Json:
+    require_person(call.grant)
+    given = checks.fields(call.body, "the body", ("item", "text", "batch_id"))
+    name = new_batch_id() if given.get("batch_id") is None else given["batch_id"]
+    text, as_shown = given.get("text", ""), call.query.get("as_shown", False)
+    return call.keeper.annotate(name, given.get("item"), text, call.now, as_shown=as_shown)
+
+
 def _feedback(call: Call) -> Json:
-    anyones = call.query.get("all") or "item" in call.query
-    return call.store.feedback(None if anyones else call.actor, call.query.get("item"))
+    anyones = call.query.get("all") or ("item" in call.query and "owner" not in call.query)
+    owner = None if anyones else meant(call.grant, call.query.get("owner"))
+    return call.store.feedback(owner, call.query.get("item"))
 
 
 OPERATIONS = {
-    "commit": Operation("Commit a batch of declarations.", _commit, body=("Batch",)),
+    "commit": Operation("Commit a batch of declarations.", _commit, body=("Batch",), query=_WRITE),
     "place": Operation(
         "Create or update items, making room for them.",
         _place,
         body=("Placement", "PlacementList", "Placements"),
+        query={
+            **_WRITE,
+            "unchanged_since": whole(
+                "Refuse with `changed` unless /v1/items, given the other parameters here, still "
+                "answers as it did after this event."
+            ),
+            **WANTED,
+        },
     ),
-    "done": Operation("Mark an item done.", _done, body=("Done",)),
-    "withdraw": Operation("Take an item off show.", _withdraw, body=("Withdrawal",)),
-    "signal": Operation("Withdraw the items that expire on an event.", _signal, body=("Signal",)),
-    "observe": Operation("Store what a source said.", _observe, body=("Observation",)),
+    "done": Operation("Mark an item done.", _done, body=("Done",), query=_WRITE),
+    "withdraw": Operation("Take an item off show.", _withdraw, body=("Withdrawal",), query=_WRITE),
+    "signal": Operation(
+        "Withdraw the items that expire on an event.", _signal, body=("Signal",), query=_WRITE
+    ),
+    "observe": Operation(
+        "Store what a source said.", _observe, body=("Observation",), query=_WRITE
+    ),
+    "annotate": Operation(
+        "Save the person's words, on an item or on none. It takes a person's token.",
+        _annotate,
+        body=("Note",),
+        query={"now": NOW, "as_shown": flag("On the item as it last rang or was briefed.")},
+    ),
     "state": Operation(
         "The state, with times as durations.",
         lambda call: call.store.state(call.now, call.query.get("at")),
         "State",
-        query={"at": whole("As it was after this event; 0 is empty.")},
+        query={"at": whole("As it was after this event; 0 is empty."), "now": NOW},
     ),
     "feedback": Operation(
         "The person's unacknowledged words on your items or on no item, oldest first.",
         _feedback,
         "Feedback",
         query={
-            "wait": whole("If there are none, wait this many seconds.", 0, LONGEST_WAIT),
+            "wait": WAIT,
             "item": ITEM,
-            "all": {"type": "boolean", "description": "Those on other actors' items too."},
+            "owner": words("Those on this actor's items, in place of yours."),
+            "all": flag("Those on other actors' items too."),
         },
+        ready=lambda result, _: result["annotations"],
     ),
     "observations": Operation(
         "The observations not yet handled.", lambda call: call.store.observations(), "Observations"
@@ -103,9 +122,10 @@ OPERATIONS = {
         lambda call: call.store.history(**call.query),
         "History",
         query={
-            "batch": {"type": "string", "description": "Only this batch id."},
+            "batch": words("Only this batch id."),
             "item": ITEM,
             "after": whole("Only the records after this event."),
         },
     ),
+    **FOR_REMOTES,
 }

@@ -7,7 +7,7 @@ import pytest
 from fold import FoldError
 from fold.gateway.agents.hooks_permission import Permission, check_channel
 from fold.gateway.files import locked
-from fold.gateway.store.journal import Journal
+from fold.gateway.store.keeper import open_keeper
 from fold.gateway.wake import lock_path
 from fold.renderers.words import Words
 from tests.support.hooks import hook, items, replies
@@ -143,9 +143,8 @@ def test_a_timeout_leaves_it_to_the_terminal(person, own):
 )
 def test_only_what_shows_whole_is_offered(person, own, tool, given, offered):
     with as_if_serving(person):
-        assert (
-            Permission(tool, given, Words("en")).can_go_to(Journal(person.home), ["own"]) is offered
-        )
+        keeper = open_keeper(person.home, person.warnings.append)
+        assert Permission(tool, given, Words("en")).can_go_to(keeper, ["own"]) is offered
 
 
 @pytest.mark.parametrize(

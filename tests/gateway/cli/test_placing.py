@@ -230,7 +230,7 @@ def test_a_file_and_a_request_agree_on_overflow(person, overflow):
     batch = {"declarations": [{"id": "a"}], "overflow": overflow}
     done = person.run("place", "-f", "-", stdin=json.dumps(batch))
     try:
-        answer = OPERATIONS["place"].run(Call(person.store, "agent", START, {}, batch))
+        answer = OPERATIONS["place"].run(Call(None, person.store, None, "agent", START, {}, batch))
     except FoldError as error:
         answer = error.refusal()
     assert answer["accepted"] or answer["error"]["message"] in done.stdout + done.stderr
