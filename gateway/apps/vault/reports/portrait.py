@@ -1,4 +1,4 @@
-""""How the model sees me": where a month's records and the person's own description differ."""
+"""How a model sees the person: where their month and their own description differ."""
 
 import hashlib
 import json
@@ -16,8 +16,7 @@ from fold.gateway.apps.vault.vault import Vault
 _TASK = (
     "`self_description` is how a person describes themselves; the rest is their past month. "
     "In three or four sentences, addressed to them, say where the month agrees with the "
-    "description and where it differs. Use only these facts. Do not blame or advise. "
-    "Write in {language}."
+    "description and where it differs. Use only these facts. Do not blame or advise."
 )
 
 
@@ -39,12 +38,11 @@ def portrait(vault: Vault, figures: Figures, kept: object) -> tuple[dict[str, An
         "lessons": [shorten(each["text"], 120) for each in figures.insights()[:8]],
         "goals": [shorten(each["goal"] or each["title"], 120) for each in figures.stages()[:4]],
     }
-    name = model.settings.name
-    task = _TASK.format(language={"en": "English", "zh": "Chinese"}[words.lang])
-    key = hashlib.sha256(json.dumps([task, material, name]).encode()).hexdigest()
+    name = model.name
+    key = hashlib.sha256(json.dumps([_TASK, words.lang, material, name]).encode()).hexdigest()
     if not (isinstance(kept, dict) and kept.get("cache_key") == key and kept.get("text")):
         try:
-            kept = {"text": model.ask(task, material, _Portrait).text, "cache_key": key}
+            kept = {"text": model.ask(_TASK, material, _Portrait).text, "cache_key": key}
         except FoldError as error:
             return {"failed": error.message}, words("reports.portrait.failed")
     return {**kept, "model": name}, words("reports.portrait.by_model")

@@ -1,0 +1,77 @@
+"""Assembling a context pack: the core, then warnings, then what the intent calls for."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from fold import FoldError
+from fold.gateway.apps.vault.context.cautions import cautions
+from fold.gateway.apps.vault.context.intents import PLANS, route
+from fold.gateway.apps.vault.context.modules import Modules
+from fold.gateway.apps.vault.context.pack import Caution, ContextPack, Filling, Item, tokens
+from fold.gateway.apps.vault.context.packets import write_packet
+from fold.gateway.apps.vault.context.question import Question
+from fold.gateway.apps.vault.context.settings import ContextSettings
+from fold.gateway.apps.vault.search.index import Index
+from fold.gateway.apps.vault.search.terms import storable
+from fold.gateway.apps.vault.vault import Vault
+
+_MAY_BE_CUT = ("spec_state", "notes", "pointers")
+
+
+def assemble(
+    vault: Vault,
+    query: str,
+    now: datetime,
+    budget: int | None = None,
+    intent: str | None = None,
+    index: Index | None = None,
+) -> ContextPack:
+    """The pack, whose audit packet has been written. An `index` is used as it stands."""
+    if index is None:
+        with Index(vault) as index:
+            return assemble(vault, query, now, budget, intent, index)
+    query, words = storable(query).strip(), vault.words
+    intent = intent or route(query)
+    if not query or intent not in PLANS:
+        problem = f"The intents are {', '.join(PLANS)}." if query else "The query is empty."
+        raise FoldError("invalid_request", problem)
+    if budget is None:
+        budget = vault.config.section(ContextSettings).budget
+    question = Question(index, query, now)
+    modules = Modules(question, intent)
+
+    filling = Filling(words, budget)
+    if core := modules.spec_core():
+        filling.modules["spec_core"] = core
+    if (least := tokens(filling.text)) > budget:
+        problem = words("context.too_small", budget=budget, least=least)
+        raise FoldError("budget_too_small", problem, budget=budget, least=least)
+    # Warnings come before all that is merely useful, though the errors that they cite may not fit.
+    warnings = cautions(question)
+    filling.add("warnings", (Item(each.target, "", each.text) for each in warnings))
+    for name, most in PLANS[intent].items():
+        filling.add(name, modules.items(name, most), cut=name in _MAY_BE_CUT)
+
+    notices = index.notices() + ([] if core else [words("context.no_core")])
+    if question.points.graph.faults:
+        notices.append(words("context.bad_graph", first=question.points.graph.faults[0]))
+    given = {item.text for item in filling.modules.get("warnings", [])}
+    notices += [words("context.no_room", text=w.text) for w in warnings if w.text not in given]
+    pack = ContextPack(
+        at=now.astimezone(vault.config.zone),
+        intent=intent,
+        query=query,
+        budget=budget,
+        text=storable(filling.text),
+        modules={name: items for name, items in filling.modules.items() if name != "warnings"},
+        warnings=[each for each in warnings if each.text in given],
+        left_out=filling.left_out,
+        semantic=index.semantic,
+        notices=notices,
+    )
+    return replace(pack, packet=write_packet(vault, pack))
+
+
+def gather_warnings(index: Index, query: str, now: datetime) -> list[Caution]:
+    """The four rules alone. No packet is written."""
+    return cautions(Question(index, query, now))

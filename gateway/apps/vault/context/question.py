@@ -1,0 +1,51 @@
+"""A query on a day, and what the warnings and the modules both need to know of it."""
+
+from datetime import date, datetime
+from functools import cache, cached_property
+
+from fold.gateway.apps.vault.learning.points import Due, Points, active_stages
+from fold.gateway.apps.vault.search.index import Index, Match
+from fold.gateway.apps.vault.search.terms import wordings
+from fold.gateway.apps.vault.vault import Note
+
+_NAMED = 0.66  # of a title's words, for a query to be naming it
+
+
+class Question:
+    def __init__(self, index: Index, query: str, now: datetime) -> None:
+        self.index, self.vault, self.query = index, index.vault, query
+        self.today, self.notes = self.vault.today(now), cache(index.notes)
+        self.points = Points(self.vault, self.today, self.notes)
+
+    @cached_property
+    def errors(self) -> list[Match]:
+        return self.index.similar(self.query, 8, ["error"])
+
+    @cached_property
+    def stages(self) -> list[Note]:
+        return active_stages(self.notes("stage"), self.today)
+
+    @cached_property
+    def due(self) -> list[Due]:
+        return self.points.queue()
+
+    @cached_property
+    def touched(self) -> list[tuple[Note, float]]:
+        """The knowledge points that the query is about, each with how sure that is."""
+        (asked,), found = wordings([self.query]), []
+        for match in self.index.similar(self.query, 8, ["kp"]):
+            names = wordings([match.note.title, *match.note.fields["symptom_tags"]])
+            # One stray word makes a title of one word, but a tag must say more.
+            shares = [w.share_in(asked) for n, w in enumerate(names) if n == 0 or w.size >= 1.5]
+            if max(shares) >= _NAMED or match.alike:
+                found.append((match.note, max(match.score, *shares)))
+        return found
+
+    def date(self, day: date) -> str:
+        words = self.vault.words
+        month = words.entry("reports.months")[day.month - 1]
+        form = "day" if day.year == self.today.year else "day_and_year"
+        return words(f"reports.{form}", day=day.day, month=month, year=day.year)
+
+    def level(self, point: Note) -> str:
+        return str(self.vault.words.entry("reports.levels")[int(point.fields["mastery"][1])])
