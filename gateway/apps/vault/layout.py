@@ -18,6 +18,7 @@ HOMES = {
     "links": ("lnk", "10-Compile/links"),
     "cluster": ("clu", "10-Compile/clusters"),
     "verdict": ("vrd", "10-Compile/verdicts"),
+    "extract": ("ext", "10-Compile/extracts"),
     "health": ("hlt", "10-Compile/pointer_health"),
     "proposal": ("pro", "10-Compile/proposals"),
     "spec": ("spec", "20-Vault/spec"),

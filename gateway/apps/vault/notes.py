@@ -8,7 +8,7 @@ from typing import Any
 
 from fold.gateway.apps.vault import layout, yamlread
 from fold.gateway.apps.vault.faults import Fault, Unreadable
-from fold.gateway.apps.vault.text import Decoded, decode, unix_lines
+from fold.gateway.apps.vault.text import Decoded, decode, shorten, unix_lines
 from fold.gateway.apps.vault.times import day_in
 
 _OPEN = re.compile(r"\s*---[ \t]*(?:\r\n|\r|\n)")
@@ -37,8 +37,14 @@ class Note:
         return f"{self.fields.get('raw_text', '')}\n\n{self.body}".strip()
 
     @property
+    def plain(self) -> str:
+        """Its body, with each link as the words that Obsidian shows for it."""
+        return re.sub(r"\[\[(?:[^]|]*\|)?([^]]*)\]\]", r"\1", self.body).strip()
+
+    @property
     def link(self) -> str:
-        return f"[[{self.path.removesuffix('.md')}|{re.sub(r'[][|]', ' ', self.title)}]]"
+        shown = shorten(re.sub(r"[][|<>`]", " ", self.title), 60)
+        return f"[[{self.path.removesuffix('.md')}|{shown}]]"
 
 
 @dataclass(frozen=True, slots=True)

@@ -160,6 +160,7 @@ class Wiki(Compiled):
 
 class Proposal(Compiled):
     target: Text | None = None
+    sources: Refs
     status: Word[Literal["proposed", "accepted", "rejected"]] = "proposed"
 
 
@@ -357,6 +358,7 @@ SCHEMAS: Mapping[str, type[Common]] = {
     "report": Report,
     "feedback": Feedback,
     **dict.fromkeys(("health", "pattern", "broadcast", "question", "packet"), Common),
+    "extract": Compiled,
 }
 
 

@@ -1,18 +1,24 @@
 """Every note in the vault, parsed again only when its file has changed."""
 
 import hashlib
+import json
 import os
+import re
 import time
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import date, datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 
 from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.faults import Fault, Unreadable
+from fold.gateway.apps.vault.memo import Memo
 from fold.gateway.apps.vault.notes import Note, parse
 
 # A file may change again within its clock's tick, which on FAT is two seconds.
 _TICK_NS = 2_000_000_000
+_READERS = ("layout", "notes", "schemas", "shelf", "text", "times", "yamlread")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _SKIPPED = {folder.casefold() for folder in layout.NOT_NOTES}
 
 
@@ -22,11 +28,11 @@ class _Entry:
     note: Note
 
 
-def scan(root: Path, folders: tuple[str, ...] | None, faults: list[Fault]) -> dict[str, str]:
+def scan(root: Path, faults: list[Fault]) -> dict[str, str]:
     """Each note's path and stamp. The stamp is empty while the file is too new to go by it."""
     stamps: dict[str, str] = {}
     settled = time.time_ns() - _TICK_NS
-    pending = [""] if folders is None else [f"{folder}/" for folder in folders]
+    pending = [""]
     while pending:
         folder = pending.pop()
         try:
@@ -48,6 +54,10 @@ def scan(root: Path, folders: tuple[str, ...] | None, faults: list[Fault]) -> di
                 if layout.within(folder + name, *layout.LAYERS):
                     faults.append(Fault(folder + name, 1, "link", "a link is not followed"))
             elif name[-3:].lower() == ".md" and entry.is_file():
+                if not (folder + name).isascii() and _UNDECODED.search(folder + name):
+                    shown = (folder + name).encode("utf-8", "replace").decode()
+                    faults.append(Fault(shown, 1, "bad_name", "its name is not UTF-8; rename it"))
+                    continue
                 try:
                     stat = entry.stat()
                 except FileNotFoundError:
@@ -58,23 +68,49 @@ def scan(root: Path, folders: tuple[str, ...] | None, faults: list[Fault]) -> di
 
 
 class Shelf:
-    def __init__(self, root: Path, zone: tzinfo) -> None:
-        self.root, self.zone = root, zone
+    def __init__(self, root: Path, zone: tzinfo, memo: Memo) -> None:
+        self.root, self.zone, self._memo = root, zone, memo
         self._entries: dict[str, _Entry] = {}
+        self._kept: dict[str, tuple[str, str]] | None = None  # what the memo has
+
+    @cached_property
+    def _reader(self) -> str:
+        """A note is understood differently in another zone, or by another release."""
+        code = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _READERS)
+        return hashlib.sha256(code + str(self.zone).encode()).hexdigest()[:8]
 
     def notes(self, stamps: dict[str, str], kind: str | None, faults: list[Fault]) -> list[Note]:
-        found = []
-        for path in sorted(stamps):
+        if self._kept is None:
+            self._kept = self._memo.stamps() if any(stamps.values()) else {}
+        kept, reader = self._kept, self._reader
+        recalled: dict[str, dict[str, tuple[str, str]]] = {}
+        found, fresh = [], []
+        for path, stamp in stamps.items():
+            kept_stamp, kept_kind = kept.get(path, ("", ""))
+            current = kept_stamp == stamp + reader
+            if current and kind and kind != kept_kind:
+                continue
+            entry = self._entries.get(path)
+            if current and not (entry and entry.stamp == stamp):
+                if kept_kind not in recalled:
+                    recalled[kept_kind] = self._memo.values(kept_kind)
+                current = self._recall(path, stamp, recalled[kept_kind].get(path))
             try:
-                note = self.note(path, stamps[path])
+                note = self.note(path, stamp)
             except FileNotFoundError:
                 continue
             except Unreadable as bad:
                 faults += bad.faults
-            else:
-                if kind in (None, note.type):
-                    found.append(note)
-        return found
+                continue
+            if stamp and not current:
+                fresh.append((path, stamp + reader, note.type, self._written(note)))
+                kept[path] = (stamp + reader, note.type)
+            if kind in (None, note.type):
+                found.append(note)
+        if (gone := kept.keys() - stamps.keys()) or fresh:
+            self._memo.update(fresh, gone)
+            self._kept = {path: kept[path] for path in kept.keys() - gone}
+        return sorted(found, key=lambda note: note.path)
 
     def note(self, path: str, stamp: str = "") -> Note:
         entry = self._entries.get(path)
@@ -90,3 +126,33 @@ class Shelf:
         note = entry.note if entry and same else parse(path, data, self.zone)
         self._entries[path] = _Entry(stamp, note)
         return note
+
+    def _written(self, note: Note) -> str:
+        def mark(when: date) -> dict[str, str]:
+            if not isinstance(when, datetime):
+                return {"\0": "day", "at": when.isoformat()}
+            return {"\0": "zone" if when.tzinfo is self.zone else "offset", "at": when.isoformat()}
+
+        parts = (note.type, note.id, note.title, note.fields, note.body, note.digest)
+        return json.dumps(parts, default=mark, ensure_ascii=False)
+
+    def _recall(self, path: str, stamp: str, row: tuple[str, str] | None) -> bool:
+        if row is None or row[0] != stamp + self._reader:
+            return False
+        try:
+            self._entries[path] = _Entry(stamp, Note(path, *self._decoder.decode(row[1])))
+        except (ValueError, TypeError, KeyError):
+            return False
+        return True
+
+    @cached_property
+    def _decoder(self) -> json.JSONDecoder:
+        def unmark(table: dict[str, str]) -> object:
+            if (kind := table.get("\0")) is None:
+                return table
+            if kind == "day":
+                return date.fromisoformat(table["at"])
+            when = datetime.fromisoformat(table["at"])
+            return when.replace(tzinfo=self.zone) if kind == "zone" else when
+
+        return json.JSONDecoder(object_hook=unmark)

@@ -1,6 +1,7 @@
 """Bytes to text, remembering how to write them back."""
 
 import codecs
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -53,3 +54,11 @@ def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` code points."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def inert(text: str) -> str:
+    """Someone else's words, as Markdown that loads nothing and that no Obsidian plugin runs."""
+    text = re.sub(r"(?<=!)(?=\[)", "\\\\", text)
+    text = re.sub(r"<(?=[%a-zA-Z/!?])", "&lt;", text)
+    text = re.sub(r"(?m)(```+|~~~+)[ \t]*[^\s`~][^`\n]*$", r"\1", text)
+    return re.sub(r"`(?=\s*\$?=)", "`\u200b", text)

@@ -13,6 +13,7 @@ from fold import FoldError
 from fold.gateway.apps.vault import disk, layout, rules, yamlread, yamlwrite
 from fold.gateway.apps.vault.config import Config
 from fold.gateway.apps.vault.faults import Fault, Unreadable
+from fold.gateway.apps.vault.memo import Memo
 from fold.gateway.apps.vault.notes import Note, parse, split
 from fold.gateway.apps.vault.rules import Writer
 from fold.gateway.apps.vault.shelf import Shelf, scan
@@ -40,7 +41,7 @@ class Vault:
         self.words = Words(self.config.lang)
         self.faults: set[Fault] = set()  # of the notes skipped so far; each is reported once
         self._report = report
-        self._shelf = Shelf(self.root, self.config.zone)
+        self._shelf = Shelf(self.root, self.config.zone, self.memo("notes"))
         self._steady: dict[str, str] | None = None
 
     def today(self, now: datetime) -> date:
@@ -54,6 +55,9 @@ class Vault:
                 folder.mkdir(exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
         return folder / name
+
+    def memo(self, name: str) -> Memo:
+        return Memo(lambda: self.cache(f"{name}.memo"))
 
     @contextmanager
     def locked(self, name: str) -> Iterator[None]:
@@ -76,7 +80,7 @@ class Vault:
         if self._steady is not None:
             return self._steady
         faults: list[Fault] = []
-        found = scan(self.root, None, faults)
+        found = scan(self.root, faults)
         self._skip(faults)
         return found
 

@@ -1,0 +1,185 @@
+"""What the steps share: fingerprints, recorded answers, earlier versions and the tally."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from fold import FoldError
+from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault.compile.settings import CompileSettings
+from fold.gateway.apps.vault.model.client import Model
+from fold.gateway.apps.vault.vault import MACHINE, Note, Vault
+
+PIPELINE = "compile-v1"
+
+A = TypeVar("A", bound=BaseModel)
+Mode = Literal["asked", "scheduled", "again", "replay"]
+
+
+def sha256(*parts: str) -> str:
+    joined = "\0".join(parts).encode("utf-8", "replace")
+    return "sha256:" + hashlib.sha256(joined).hexdigest()
+
+
+def short_hash(*parts: str) -> str:
+    return sha256(*parts)[7:15]
+
+
+def derived_id(kind: str, source: Note) -> str:
+    """`sum_20261101_a3f9` for `raw_20261101_a3f9`. Any other name may be that of two notes."""
+    ours = re.fullmatch(r"raw_(\d{8}_\w{1,8})", source.id, re.ASCII)
+    named = ours and source.path.endswith(f"/{source.id}.md")
+    return f"{layout.HOMES[kind][0]}_{ours[1] if ours and named else short_hash(source.path)}"
+
+
+def archive(vault: Vault, note: Note) -> None:
+    """Keep this version of a note, under the pipeline that made it."""
+    version = note.fields.get("compiled_by", {}).get("pipeline_version", "by-hand")
+    folder, name = note.path.split("/")[1], note.path.rpartition("/")[2][:-3]
+    data = (vault.root / note.path).read_bytes()
+    name = f"{name[:60]}.{hashlib.sha256(data).hexdigest()[:8]}.md"
+    version = re.sub(r"[^\w-]", "_", version)[:60]
+    vault.write_file(f"{layout.COMPILE_HISTORY}/{version}/{folder}/{name}", data, by=MACHINE)
+
+
+@dataclass(slots=True)
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)  # made, kept, later, failed
+    problems: list[str] = field(default_factory=list)
+
+
+class _Later(Exception):
+    """The model is not asked about this note in this run."""
+
+
+class Bench:
+    def __init__(self, vault: Vault, now: datetime, mode: Mode) -> None:
+        self.vault, self.now, self.mode = vault, now, mode
+        self.settings = vault.config.section(CompileSettings)
+        self.model = Model.of(vault)
+        self.tally = Tally()
+        self.asked: set[str] = set()  # the notes put to the model
+        self.unavailable = False
+        self._answers = vault.memo("answers")
+        self._subject = ""
+        self._prompts: dict[str, str] = {}
+
+    @cached_property
+    def raws(self) -> list[Note]:
+        """Those with any words, newest first."""
+        long_ago = datetime.min.replace(tzinfo=UTC)
+        worded = (note for note in self.vault.notes("raw") if self.text(note))
+        return sorted(
+            worded, key=lambda n: (n.fields.get("captured_at", long_ago), n.path), reverse=True
+        )
+
+    @cached_property
+    def pointers(self) -> dict[str, Note]:
+        return {note.id: note for note in self.vault.notes("pointer")}
+
+    def text(self, note: Note) -> str:
+        """A raw note never changes, so words that were read later are in its pointer."""
+        pointer = self.pointers.get(note.fields.get("binary_ref", ""))
+        return max(note.text, pointer.fields.get("ocr_text", "") if pointer else "", key=len)
+
+    def made(self, kind: str) -> dict[str, Note]:
+        return {note.id: note for note in self.vault.notes(kind)}
+
+    def fingerprint(
+        self, content: object, task: str = "", shape: type[BaseModel] | None = None
+    ) -> dict[str, Any]:
+        """Of what a step makes from `content`; with a `task`, by asking the model."""
+        model, prompt = "none", None
+        if self.model and shape:
+            if task not in self._prompts:
+                self._prompts[task] = sha256(self.model.prompt(task, shape))
+            model, prompt = self.model.name, self._prompts[task]
+        key = sha256(json.dumps(content, ensure_ascii=False), PIPELINE, model, prompt or "")
+        stamp = {"model": model, "prompt_hash": prompt, "pipeline_version": PIPELINE}
+        return {name: value for name, value in stamp.items() if value} | {"cache_key": key}
+
+    def current(self, old: Note | None, stamp: Mapping[str, Any]) -> bool:
+        kept = old and old.fields.get("compiled_by", {}).get("cache_key") == stamp["cache_key"]
+        if not kept or self.mode == "again":
+            return False
+        self.tally.counts["kept"] += 1
+        return True
+
+    def put(
+        self,
+        kind: str,
+        fields: Mapping[str, Any],
+        body: str,
+        stamp: Mapping[str, Any],
+        old: Note | None,
+        path: str | None = None,
+    ) -> Note:
+        """Write what was made. Whatever it replaces goes to the history first."""
+        if old:
+            archive(self.vault, old)
+        whole = {**fields, "compiled_by": {**stamp, "compiled_at": self.now}}
+        place = old.path if old else path
+        note = self.vault.create(
+            kind, whole, body, by=MACHINE, now=self.now, path=place, replace=bool(old)
+        )
+        self.tally.counts["made"] += 1
+        return note
+
+    @contextmanager
+    def attempt(self, source: Note) -> Iterator[None]:
+        """Whatever goes wrong with one note is reported, and the rest go on."""
+        self._subject = source.path
+        try:
+            yield
+        except _Later:
+            self.tally.counts["later"] += 1
+        except FoldError as error:
+            self.unavailable |= error.code == "model_unavailable"
+            self.tally.counts["failed"] += 1
+            self.tally.problems.append(f"{source.path}: {error.message}")
+
+    def ask(
+        self, task: str, material: dict[str, Any], shape: type[A], aside: object = None
+    ) -> A:
+        """The recorded answer, or else the model's. A change in `aside` is no new question."""
+        assert self.model
+        key = self.fingerprint(material, task, shape)["cache_key"]
+        if self.mode != "again" and (recorded := self._answers.get(key)):
+            with suppress(ValueError):
+                return shape.model_validate_json(recorded)
+        today = f"failed {self.vault.today(self.now)}"
+        spent = self._subject not in self.asked and len(self.asked) >= self.settings.per_run
+        if self.mode == "scheduled" and self._answers.get(f"{key}!", today) is not None:
+            self.tally.counts["given_up"] += 1
+            raise _Later
+        if self.unavailable or self.mode == "replay" or (self.mode == "scheduled" and spent):
+            raise _Later
+        self.asked.add(self._subject)
+        try:
+            answer = self.model.ask(task, {**material, "reader": aside} if aside else material, shape)
+        except FoldError as error:
+            if error.code == "model_bad_output":
+                self._answers.put(f"{key}!", "", today)
+            raise
+        self._answers.put(key, answer.model_dump_json())
+        return answer
+
+    def pieces(self, text: str) -> list[str]:
+        """Parts that the model can take, cut after a paragraph or a sentence where there is one."""
+        assert self.model
+        size, found = self.model.settings.max_input, []
+        while len(text) > size:
+            ends = (text.rfind(end, size // 2, size) for end in ("\n\n", "\n", "。", ". ", " "))
+            cut = next((end + 1 for end in ends if end > 0), size)
+            found.append(text[:cut])
+            text = text[cut:]
+        return [*found, text]

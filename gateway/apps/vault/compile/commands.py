@@ -1,0 +1,71 @@
+"""`compile` and `gate`."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from fold import FoldError
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.vault import Vault
+
+_STEPS = ("pointers", "summaries", "links", "verdicts", "quotes", "clusters", "wiki", "additions")
+
+
+def add_commands(commands: Any) -> None:
+    build = commands.add_parser("compile", help="make summaries, verdicts, clusters and drafts")
+    build.add_argument("--step", action="append", choices=_STEPS, help="only this; may be repeated")
+    modes = build.add_mutually_exclusive_group()
+    for mode, text in (
+        ("again", "make everything afresh, asking the model again"),
+        ("replay", "use only the model's recorded answers"),
+    ):
+        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=text)
+    build.set_defaults(run=_compile, mode="asked")
+    gate = commands.add_parser("gate", help="list what was compiled and waits for you, or answer")
+    gate.add_argument("id", nargs="?", help="from the list")
+    gate.add_argument("choice", nargs="?", help="one of its choices")
+    gate.add_argument("--agree", action="store_true", help="agree with every verdict that waits")
+    gate.set_defaults(run=_gate)
+
+
+def _compile(vault: Vault, args: argparse.Namespace) -> int:
+    from fold.gateway.apps.vault.compile.pipeline import compile_now
+
+    outcome = compile_now(vault, args.now, args.step or _STEPS, args.mode)
+    print("\n".join(outcome.lines))
+    return int(outcome.failed)
+
+
+def _gate(vault: Vault, args: argparse.Namespace) -> int:
+    from fold.gateway.apps.vault.compile import review
+
+    with vault.steady():
+        found = review.waiting(vault, batch=None)
+        if args.agree:
+            verdicts = [each for each in found if each.kind == "verdict"]
+            agreed = sum(review.settle(vault, each.id, "agree", args.now) for each in verdicts)
+            print(vault.words("compile.agreed", n=agreed))
+            return 0
+    if args.id:
+        asked = next((each for each in found if each.id == args.id), None)
+        if asked is None:
+            problem = f"{args.id} does not wait, or has changed. See `fold vault gate`."
+            raise FoldError("not_waiting", problem, id=args.id)
+        if args.choice is None:
+            print(f"{asked.path}\n\n{asked.detail}\n\n{' / '.join(asked.choices)}")
+        elif review.settle(vault, asked.id, args.choice, args.now):
+            print(f"{asked.summary} → {args.choice}")
+        else:
+            problem = f"{args.choice!r} is not one of: {', '.join(asked.choices)}."
+            raise FoldError("unknown_choice", problem, choices=list(asked.choices))
+        return 0
+    for each in found:
+        print(f"{each.id}  {each.summary}  [{' / '.join(each.choices)}]")
+    if not found:
+        print(vault.words("compile.none_waits"))
+    changed, reviewed = review.changed_verdicts(vault)
+    if reviewed:
+        print(vault.words("compile.changed", changed=changed, reviewed=reviewed))
+    return 0

@@ -1,0 +1,167 @@
+"""Link candidates and clusters. They need no model, but use its summaries where there are any."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault.compile.bench import Bench, archive, derived_id
+from fold.gateway.apps.vault.text import inert, shorten
+from fold.gateway.apps.vault.vault import MACHINE, Note
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.compile.likeness import Likeness
+
+_MOST_LINKS = 5
+_LINKABLE = ("wiki", "kp", "error", "principle", "stage", "note")
+_SAID_IN = ("situation", "trigger", "judgment_then", "actual_result", "text", "goal")
+
+
+def links(bench: Bench) -> None:
+    made, about, least = bench.made("links"), _about_raws(bench), bench.settings.link_likeness
+    stamps = {raw.path: bench.fingerprint([about[raw.path], least]) for raw in bench.raws}
+    due = [
+        (at, raw)
+        for at, raw in enumerate(bench.raws)
+        if not bench.current(made.get(derived_id("links", raw)), stamps[raw.path])
+    ]
+    if not due:
+        return
+    others = [note for note in bench.vault.notes() if note.type in _LINKABLE and _stands(note)]
+    notes = [*bench.raws, *others]
+    likeness = _likeness([*about.values(), *map(_about, others)])
+    for at, raw in due:
+        scores = likeness.to_all(at)
+        best = [(notes[n], float(scores[n])) for n in (-scores).argsort(stable=True)[:_MOST_LINKS]]
+        best = [(note, round(score, 2)) for note, score in best if score >= least]
+        identity = derived_id("links", raw)
+        fields = {
+            "id": identity,
+            "title": inert(raw.title),
+            "source_raw": raw.id,
+            "candidates": [{"id": n.id, "path": n.path, "score": score} for n, score in best],
+        }
+        body = "\n".join([f"{raw.link}\n", *(f"- {note.link} ({score})" for note, score in best)])
+        with bench.attempt(raw):
+            bench.put("links", fields, body, stamps[raw.path], made.get(identity))
+
+
+def clusters(bench: Bench) -> None:
+    vault, about = bench.vault, _about_raws(bench)
+    verdicts = vault.notes("verdict")
+    skipped = {note.fields.get("source_raw") for note in verdicts if note.fields["verdict"] == "skip"}
+    raws = [
+        raw
+        for raw in reversed(bench.raws)
+        if raw.id not in skipped and not layout.within(raw.path, "00-Inbox/daily")
+    ]
+    stale, pages = bench.made("cluster"), vault.notes("wiki")
+    topics = {note.fields.get("source_raw"): note.fields["topics"] for note in vault.notes("summary")}
+    likeness = _likeness([*(about[raw.path] for raw in raws), *map(_about, pages)])
+    taken = {path.casefold() for path in vault.stamps()}
+    for group in _groups(likeness, len(raws), bench.settings.cluster_likeness):
+        members = [raws[at] for at in group]
+        closeness = sum(likeness.to_all(at) for at in group[:50]) / len(group[:50])
+        theme = _theme(members, topics, raws[max(group, key=lambda at: closeness[at])])
+        page = _page_for(members, pages, closeness[len(raws) :], bench.settings.cluster_likeness)
+        told = pages[page] if page is not None and _stands(pages[page]) else None
+        novelty = [
+            1.0
+            if told is None or page is None
+            else (raws[at].id not in told.fields["sources"])
+            * (1 - likeness.covered(at, len(raws) + page))
+            for at in group
+        ]
+        identity = derived_id("cluster", members[0])
+        fields = {
+            "id": identity,
+            "theme": theme,
+            "members": [member.id for member in members],
+            "wiki_target": _free_path(theme, identity, taken) if page is None else pages[page].path,
+            "novelty_ratio": round(sum(novelty) / len(novelty), 2),
+        }
+        old, stamp = stale.pop(identity, None), bench.fingerprint(fields)
+        if not bench.current(old, stamp):
+            with bench.attempt(members[0]):
+                body = "\n".join(f"- {member.link}" for member in members)
+                bench.put("cluster", fields, body, stamp, old)
+    for old in stale.values():
+        if "compiled_by" in old.fields:  # one that the person put together stays
+            with bench.attempt(old):
+                archive(vault, old)
+                vault.remove(old.path, by=MACHINE)
+
+
+def _likeness(texts: Sequence[str]) -> "Likeness":
+    from fold.gateway.apps.vault.compile.likeness import Likeness
+
+    return Likeness(texts)
+
+
+def _groups(likeness: "Likeness", count: int, least: float) -> list[list[int]]:
+    """Oldest first, each joins the group it is most like, so a group keeps its first note."""
+    import numpy as np
+
+    groups: list[list[int]] = []
+    labels, sizes = np.zeros(count, dtype=int), np.zeros(count)
+    for at in range(count):
+        means = np.bincount(labels[:at], likeness.to_all(at)[:at]) / sizes[: len(groups)]
+        best = int(means.argmax()) if at and means.max() >= least else len(groups)
+        if best == len(groups):
+            groups.append([])
+        groups[best].append(at)
+        labels[at] = best
+        sizes[best] += 1
+    return [group for group in groups if len(group) > 1]
+
+
+def _theme(members: list[Note], topics: dict[str | None, list[str]], central: Note) -> str:
+    named = [topic for member in members for topic in topics.get(member.id, [])]
+    counts = Counter(topic.casefold() for topic in named)
+    usual = max(named, key=lambda topic: counts[topic.casefold()], default="")
+    return usual if counts[usual.casefold()] > 1 else inert(shorten(central.title, 60))
+
+
+def _page_for(
+    members: list[Note], pages: list[Note], closeness: Sequence[float], least: float
+) -> int | None:
+    """The page made from most of these notes, or else the one that is most like them."""
+    ids = {member.id for member in members}
+    fits = [
+        (len(ids.intersection(page.fields["sources"])), float(closeness[at]), at)
+        for at, page in enumerate(pages)
+    ]
+    shared, close, at = max(fits, default=(0, 0.0, 0))
+    return at if shared or close >= least else None
+
+
+def _free_path(theme: str, identity: str, taken: set[str]) -> str:
+    name = "-".join(re.findall(r"\w+", theme.lower()))[:60] or identity
+    path = f"20-Vault/wiki/{name}.md"
+    if path.casefold() in taken:
+        path = f"20-Vault/wiki/{name}-{identity[4:]}.md"
+    taken.add(path.casefold())
+    return path
+
+
+def _stands(note: Note) -> bool:
+    return note.fields.get("status") not in ("draft", "proposed", "rejected", "archived")
+
+
+def _about(note: Note) -> str:
+    said = [str(note.fields.get(name, "")) for name in _SAID_IN] if note.type != "note" else []
+    title = "" if note.title == note.id and re.search(r"\d{4}", note.id) else note.title
+    return "\n".join([title, *said, note.plain])
+
+
+def _about_raws(bench: Bench) -> dict[str, str]:
+    """A summary is in the person's language, so it relates notes that are not in the same one."""
+    summaries = bench.made("summary")
+    about = {}
+    for raw in bench.raws:
+        found = summaries.get(derived_id("summary", raw))
+        said = [*found.fields["topics"], str(found.fields.get("summary", ""))] if found else []
+        text = re.sub(r"https?://\S+", "", "\n".join([*said, raw.title, bench.text(raw)]))
+        about[raw.path] = text
+    return about

@@ -1,0 +1,121 @@
+"""Drafts of new wiki pages, and additions proposed for published ones."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault.compile.bench import Bench, derived_id, sha256, short_hash
+from fold.gateway.apps.vault.compile.digests import Paragraph, Sentence, first
+from fold.gateway.apps.vault.text import inert, shorten
+from fold.gateway.apps.vault.vault import Note
+
+_MOST_SOURCES = 20  # for one draft or addition; the rest come in the next
+
+
+class Point(BaseModel):
+    text: Sentence
+    source: int = Field(ge=1)
+
+
+class Page(BaseModel):
+    overview: Paragraph
+    points: Annotated[list[Point], Field(min_length=1, max_length=8), first(8)]
+
+
+DRAFT = """Draft a wiki page on the theme from these numbered notes. Use only what they say.
+overview: one paragraph on what they add up to.
+points: up to eight things to remember, each with the number of the note that it comes from."""
+
+
+def drafts(bench: Bench) -> None:
+    pages, writer = {page.path: page for page in bench.vault.notes("wiki")}, _Writer(bench)
+    for cluster, members in writer.ripe(bench.settings.wiki_members):
+        old = pages.get(target := cluster.fields["wiki_target"])
+        if old and (old.fields["status"] != "draft" or _touched(old)):
+            continue
+        if old and not set(old.fields["sources"]) & set(cluster.fields["members"]):
+            continue  # it is another cluster's draft
+        members = members[:_MOST_SOURCES]
+        material = writer.material(cluster, members)
+        if not bench.current(old, stamp := bench.fingerprint(material, DRAFT, Page)):
+            with bench.attempt(cluster):
+                body = f"# {cluster.title}\n\n{writer.page(material, members)}"
+                fields = {
+                    "id": old.id if old else f"wiki_{cluster.id.partition('_')[2]}",
+                    "title": cluster.title,
+                    "status": "draft",
+                    "sources": [member.id for member in members],
+                }
+                bench.put("wiki", fields, body, {**stamp, "body_hash": sha256(body)}, old, target)
+
+
+def additions(bench: Bench) -> None:
+    pages, writer = {page.path: page for page in bench.vault.notes("wiki")}, _Writer(bench)
+    proposals, served = bench.vault.notes("proposal"), set()
+    for cluster, members in writer.ripe(1):
+        page = pages.get(cluster.fields["wiki_target"])
+        if page is None or page.fields["status"] != "published" or page.path in served:
+            continue
+        earlier = [note for note in proposals if note.fields.get("target") == page.path]
+        old = next((note for note in earlier if note.fields["status"] == "proposed"), None)
+        settled = {i for note in (page, *earlier) if note is not old for i in note.fields["sources"]}
+        members = [member for member in members if member.id not in settled][:_MOST_SOURCES]
+        if not members or (old and _touched(old)):
+            continue
+        served.add(page.path)
+        material = writer.material(cluster, members)
+        if not bench.current(old, stamp := bench.fingerprint(material, DRAFT, Page)):
+            with bench.attempt(cluster):
+                heading = bench.vault.words("compile.added", day=bench.vault.today(bench.now))
+                body = f"## {heading}\n\n{writer.page(material, members)}"
+                sources = [member.id for member in members]
+                fields = {
+                    "id": old.id if old else f"pro_{short_hash(page.path, *sources)}",
+                    "title": page.title,
+                    "target": page.path,
+                    "status": "proposed",
+                    "sources": sources,
+                }
+                bench.put("proposal", fields, body, {**stamp, "body_hash": sha256(body)}, old)
+
+
+def _touched(note: Note) -> bool:
+    """Once the person has worked on a draft, it is theirs."""
+    return bool(note.fields.get("compiled_by", {}).get("body_hash") != sha256(note.body))
+
+
+class _Writer:
+    def __init__(self, bench: Bench) -> None:
+        self.bench, self.summaries = bench, bench.made("summary")
+
+    def ripe(self, fewest: int) -> list[tuple[Note, list[Note]]]:
+        raws, found = {raw.id: raw for raw in self.bench.raws}, []
+        for cluster in self.bench.vault.notes("cluster"):
+            members = [raws[name] for name in cluster.fields["members"] if name in raws]
+            novel = cluster.fields.get("novelty_ratio", 1) >= self.bench.settings.wiki_novelty
+            placed = layout.within(cluster.fields.get("wiki_target", ""), "20-Vault/wiki")
+            if novel and placed and len(members) >= fewest:
+                found.append((cluster, members))
+        return found
+
+    def material(self, cluster: Note, members: list[Note]) -> dict[str, Any]:
+        assert self.bench.model
+        room, notes = self.bench.model.settings.max_input // len(members), []
+        for number, member in enumerate(members, 1):
+            text, summary = self.bench.text(member), self.summaries.get(derived_id("summary", member))
+            if summary and len(text) > room:
+                text = str(summary.fields.get("summary", text))
+            notes.append({"number": number, "text": shorten(text, room)})
+        return {"theme": cluster.title, "notes": notes}
+
+    def page(self, material: dict[str, Any], members: list[Note]) -> str:
+        page = self.bench.ask(DRAFT, material, Page)
+        points = {
+            f"- {inert(point.text)} {members[point.source - 1].link}": None
+            for point in page.points
+            if point.source <= len(members)
+        }
+        self.bench.tally.counts["invented"] += sum(p.source > len(members) for p in page.points)
+        sources = f"{self.bench.vault.words('compile.sources')} {' · '.join(m.link for m in members)}"
+        return "\n\n".join(filter(None, [inert(page.overview), "\n".join(points), sources])) + "\n"

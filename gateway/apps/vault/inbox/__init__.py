@@ -1,0 +1,1 @@
+"""The first layer: what the person hands in, kept as it came."""

@@ -1,0 +1,220 @@
+"""Text and files become raw notes. The file itself is never moved or changed."""
+
+import hashlib
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fold import FoldError
+from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault.inbox import pointers
+from fold.gateway.apps.vault.inbox.engines import Engines, NotRead
+from fold.gateway.apps.vault.inbox.reading import read, web_address
+from fold.gateway.apps.vault.inbox.settings import InboxSettings
+from fold.gateway.apps.vault.text import shorten
+from fold.gateway.apps.vault.vault import PERSON, Note, Vault
+
+_APPS = {
+    "xiaohongshu": ("xiaohongshu.com", "xhslink.com"),
+    "bilibili": ("bilibili.com", "b23.tv"),
+    "douyin": ("douyin.com",),
+    "youtube": ("youtube.com", "youtu.be"),
+    "wechat": ("weixin.qq.com",),
+}
+_UNFINISHED = re.compile(
+    r"(?i)^(\.|~\$|thumbs\.db$|desktop\.ini$)|(\.(part|partial|crdownload|download|tmp)|~)$"
+)
+_LARGEST_COPY = 100 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Captured:
+    note: Note
+    new: bool
+    unread: NotRead | None = None
+
+    def line(self, vault: Vault) -> str:
+        said = vault.words("inbox.captured" if self.new else "inbox.known", path=self.note.path)
+        return f"{said} {pointers.why_unread(vault, self.unread)}" if self.unread else said
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """What the person says of a file, in place of what it says of itself."""
+
+    title: str | None = None
+    origin: str | None = None
+    url: str | None = None
+    copy: bool = False
+
+
+def capture_text(
+    vault: Vault,
+    text: str,
+    now: datetime,
+    title: str | None = None,
+    origin: str | None = None,
+    url: str | None = None,
+) -> Captured:
+    """The same text twice on one day makes one note. A link in it is recorded, not fetched."""
+    if not text.strip():
+        raise FoldError("nothing_to_capture", "There is no text to capture.")
+    if not url and not origin:  # as a phone shares a page: a line or two, and its link
+        shared = re.search(r"https?://[!-~]+", text) if len(text) < 400 else None
+        url = shared[0].rstrip(".,;!?") if shared else None
+    digest = "sha256:" + hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+    with vault.locked("capture"):
+        for note in vault.notes("raw"):
+            at = note.fields.get("captured_at")
+            same = note.fields.get("content_hash") == digest and note.fields.get("source_uri") == url
+            if same and at and vault.today(at) == vault.today(now):
+                return Captured(note, new=False)
+        fields = {
+            "title": title or shorten(text.strip().partition("\n")[0].lstrip("# "), 60),
+            "origin": origin or ("bookmark" if url else "manual"),
+            **_source(url, None),
+            "captured_at": now,
+            "content_hash": digest,
+        }
+        return Captured(vault.create("raw", fields, text, by=PERSON, now=now), new=True)
+
+
+def add_to_stream(vault: Vault, text: str, now: datetime) -> Note:
+    """One more line in the day's running notes."""
+    if not text.strip():
+        raise FoldError("nothing_to_capture", "There is no text to capture.")
+    local = now.astimezone(vault.config.zone)
+    path = f"00-Inbox/daily/{local:%Y-%m-%d}.md"
+    line = f"- {local:%H:%M} " + text.strip().replace("\n", "\n  ")
+    with vault.locked("capture"):
+        if (vault.root / path).exists():
+            return vault.edit(path, by=PERSON, append=line)
+        fields = {"id": f"raw_{local:%Y%m%d}_day", "captured_at": local}
+        return vault.create("raw", fields, line, by=PERSON, now=now, path=path)
+
+
+class Collector:
+    """Captures files. One whose content the vault already has is not captured again."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.vault, self.settings = vault, vault.config.section(InboxSettings)
+        self.engines = Engines(self.settings)
+
+    def file(self, path: Path, now: datetime, labels: Labels | None = None) -> Captured:
+        path = path.expanduser().resolve()
+        try:
+            if not path.is_file() or not path.stat().st_size:
+                problem = "is empty" if path.is_file() else "is not a file"
+                raise FoldError("nothing_to_capture", f"{path} {problem}.", path=str(path))
+            with self.vault.locked("capture"):
+                return self._file(path, now, labels or Labels())
+        except OSError as error:
+            problem = f"{path} cannot be read: {error.strerror or error}."
+            raise FoldError("unreadable_file", problem, path=str(path)) from None
+
+    def folder(
+        self, folder: Path, now: datetime, labels: Labels | None = None, *, watched: bool = False
+    ) -> Iterator[Captured | FoldError]:
+        """If it is `watched`, only what is new there and is no longer being written."""
+        folder = folder.expanduser().resolve()
+        if not folder.is_dir():
+            yield FoldError("unreadable_file", f"{folder} is not a folder.", path=str(folder))
+            return
+        memo = self.vault.memo("watched")
+        seen = memo.stamps() if watched else {}
+        trouble: list[OSError] = []
+        for path, stat in self._files(folder, trouble):
+            key, stamp = json.dumps(str(path)), f"{stat.st_mtime_ns}:{stat.st_size}"
+            unsettled = abs(time.time() - stat.st_mtime) < self.settings.settle_seconds
+            if watched and (unsettled or seen.get(key, ("",))[0] == stamp):
+                continue
+            try:
+                captured = self.file(path, now, labels)
+            except FoldError as error:
+                yield error
+                continue
+            memo.put(key, "", stamp)
+            if captured.new or not watched:
+                yield captured
+        for each in trouble:
+            yield FoldError("unreadable_file", f"{each.filename} cannot be read: {each.strerror}.")
+
+    def _files(self, top: Path, trouble: list[OSError]) -> Iterator[tuple[Path, os.stat_result]]:
+        ours = {self.vault.root, *(self.vault.root / layer for layer in layout.LAYERS)}
+        if ours & {top, *top.parents} - {self.vault.root}:
+            return  # the vault would feed on its own output
+        for parent, folders, names in os.walk(top, onerror=trouble.append):
+            # A browser saves a page's pictures and scripts in a folder beside it.
+            assets = {Path(name).stem + end for name in names for end in ("_files", ".files")}
+            folders[:] = sorted(
+                name
+                for name in set(folders) - assets
+                if not _UNFINISHED.search(name) and Path(parent, name) not in ours
+            )
+            for name in sorted(names):
+                path = Path(parent, name)
+                try:
+                    wanted = not _UNFINISHED.search(name) and not path.is_symlink()
+                    if wanted and path.is_file() and (stat := path.stat()).st_size:
+                        yield path, stat
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    trouble.append(error)
+
+    def _file(self, path: Path, now: datetime, labels: Labels) -> Captured:
+        vault, digest = self.vault, pointers.hash_of(path)
+        if known := _with_hash(vault, "raw", digest):
+            return Captured(known, new=False)
+        reading = read(path, self.engines)
+        title = shorten(labels.title or reading.title or path.stem, 200)
+        pointer = None if reading.whole else _with_hash(vault, "pointer", digest)
+        if not reading.whole and pointer is None:
+            uri, size = pointers.uri_of(vault, path), path.stat().st_size
+            if (labels.copy or self.settings.copy_files) and size <= _LARGEST_COPY:
+                suffix = path.suffix if re.fullmatch(r"\.[A-Za-z0-9]+", path.suffix) else ""
+                place = f"00-Inbox/raw/{now:%Y-%m}/files/{digest[7:23]}{suffix}"
+                uri = pointers.uri_of(vault, vault.write_file(place, path.read_bytes(), by=PERSON))
+            about = {
+                "title": title,
+                "uri": uri,
+                "storage": pointers.storage_of(uri),
+                "size_bytes": size,
+                "content_hash": digest,
+                "captured_at": now,
+                "index_status": "unindexed" if reading.unread else "indexed",
+                "last_probed_at": now,
+                "ocr_text": reading.text if reading.origin == "screenshot" else None,
+            }
+            pointer = vault.create("pointer", about, by=PERSON, now=now)
+        fields = {
+            "title": title,
+            "origin": labels.origin or reading.origin,
+            **_source(labels.url or reading.url, path),
+            "captured_at": now,
+            "content_hash": digest,
+            "binary_ref": pointer.id if pointer else None,
+        }
+        note = vault.create("raw", fields, reading.text, by=PERSON, now=now)
+        return Captured(note, new=True, unread=reading.unread)
+
+
+def _with_hash(vault: Vault, kind: str, digest: str) -> Note | None:
+    return next((n for n in vault.notes(kind) if n.fields.get("content_hash") == digest), None)
+
+
+def _source(url: str | None, path: Path | None) -> dict[str, str | None]:
+    if not web_address(url):
+        return {"source_uri": url or (path.as_uri() if path else None), "source_app": "local"}
+    try:
+        host = "." + (urlsplit(str(url)).hostname or "")
+    except ValueError:
+        host = ""
+    known = (app for app, hosts in _APPS.items() if host.endswith(tuple(f".{h}" for h in hosts)))
+    return {"source_uri": url, "source_app": next(known, "web")}

@@ -1,0 +1,123 @@
+"""`capture` and `pointers`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fold import FoldError
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.inbox.capture import Captured
+    from fold.gateway.apps.vault.vault import Vault
+
+_ORIGINS = ("bookmark", "file", "voice", "screenshot", "chat_export", "manual")
+
+
+def add_commands(commands: Any) -> None:
+    capture = commands.add_parser("capture", help="put text, files or folders in the inbox")
+    capture.add_argument(
+        "things", nargs="*", metavar="THING", help="a file, a folder, text, or - for standard input"
+    )
+    capture.add_argument("--text", help="text, even if it looks like a file's name")
+    capture.add_argument("--title", help="instead of the first line or the file's own")
+    capture.add_argument("--origin", choices=_ORIGINS, help="instead of going by the file's kind")
+    capture.add_argument("--url", help="where it came from")
+    capture.add_argument("--copy", action="store_true", help="keep a copy of a file in the vault")
+    capture.add_argument("--daily", action="store_true", help="add the text to today's stream")
+    capture.add_argument(
+        "--watch", action="store_true", help="keep capturing from these folders, or inbox.watch"
+    )
+    capture.set_defaults(run=_capture)
+    pointers = commands.add_parser("pointers", help="check that captured files are still there")
+    pointers.add_argument("--deep", action="store_true", help="hash even files that look unchanged")
+    pointers.set_defaults(run=_pointers)
+
+
+def _capture(vault: Vault, args: argparse.Namespace) -> int:
+    from fold.gateway.apps.vault.inbox.capture import Collector, Labels
+    from fold.gateway.apps.vault.inbox.pointers import folder_named
+
+    collector = Collector(vault)
+    if args.things or args.text is not None:
+        folders = [Path(thing) for thing in args.things]
+    else:
+        folders = [folder_named(vault, name) for name in collector.settings.watch]
+        if not folders:
+            raise FoldError("nothing_to_capture", "Give some text or a file, or set inbox.watch.")
+    if not args.watch and (args.things or args.text is not None):
+        with vault.steady():
+            return _show(vault, _given(vault, args), set())
+    labels, told = Labels(origin=args.origin, copy=args.copy), set[str]()
+    try:
+        while True:
+            found = (collector.folder(f, args.clock(), labels, watched=True) for f in folders)
+            status = _show(vault, (each for results in found for each in results), told)
+            if not args.watch:
+                return status
+            time.sleep(2)
+    except KeyboardInterrupt:
+        return 0
+
+
+def _given(vault: Vault, args: argparse.Namespace) -> Iterator[Captured | FoldError]:
+    from fold.gateway.apps.vault.inbox import capture
+    from fold.gateway.apps.vault.text import decode
+
+    collector = capture.Collector(vault)
+    labels = capture.Labels(args.title, args.origin, args.url, args.copy)
+    words = [] if args.text is None else [args.text]
+    # Among words typed without quotes, one may happen to be the name of a folder.
+    spoken = args.daily or not all(os.path.exists(t) or _like_path(t) for t in args.things)
+    for thing in args.things:
+        try:
+            if thing == "-":
+                words.append(decode(sys.stdin.buffer.read()).text)
+            elif spoken and (args.daily or not os.path.isfile(thing)):
+                words.append(thing)
+            elif os.path.isdir(thing):
+                yield from collector.folder(Path(thing), args.now, labels)
+            else:
+                yield collector.file(Path(thing), args.now, labels)
+        except FoldError as error:
+            yield error
+        except ValueError:
+            yield FoldError("unreadable_file", "Standard input is not text; give the file's name.")
+    text = " ".join(words)
+    if args.daily:
+        yield capture.Captured(capture.add_to_stream(vault, text, args.now), new=True)
+    elif words:
+        yield capture.capture_text(vault, text, args.now, args.title, args.origin, args.url)
+
+
+def _like_path(thing: str) -> bool:
+    pattern = r"-|(~|\.{0,2}|[A-Za-z]:)[/\\].*|[^\n]{1,200}\w\.[A-Za-z][A-Za-z0-9]{1,4}"
+    return "://" not in thing and bool(re.fullmatch(pattern, thing))
+
+
+def _show(vault: Vault, results: Iterable[Captured | FoldError], told: set[str]) -> int:
+    for result in results:
+        if not isinstance(result, FoldError):
+            print(result.line(vault), flush=True)
+        elif result.message not in told:
+            told.add(result.message)
+            print(result.message, file=sys.stderr)
+    return 1 if told else 0
+
+
+def _pointers(vault: Vault, args: argparse.Namespace) -> int:
+    from fold.gateway.apps.vault.inbox import pointers
+
+    findings = pointers.check(vault, args.now, deep=args.deep)
+    for each in findings:
+        if each.state != "ok":
+            place = each.path or each.pointer.fields["uri"]
+            print(f"{each.pointer.path}: {vault.words(f'inbox.state.{each.state}')}: {place}")
+    print(pointers.tally(vault, findings))
+    return int(any(each.dead for each in findings))

@@ -1,0 +1,1 @@
+"""Making a vault, checking it, and going back to an earlier spec."""
