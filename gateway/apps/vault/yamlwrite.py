@@ -8,14 +8,16 @@ from enum import Enum
 from pathlib import PurePath
 from typing import Any
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from fold.gateway.apps.vault import yamlread
 
 _WIDE = 1 << 20
 
 
-class _Dumper(yaml.SafeDumper):  # libyaml would write an emoji as its number
+class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
+    """Not libyaml's, which would write an emoji as its number."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 

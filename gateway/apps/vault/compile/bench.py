@@ -147,9 +147,7 @@ class Bench:
             self.tally.counts["failed"] += 1
             self.tally.problems.append(f"{source.path}: {error.message}")
 
-    def ask(
-        self, task: str, material: dict[str, Any], shape: type[A], aside: object = None
-    ) -> A:
+    def ask(self, task: str, material: dict[str, Any], shape: type[A], aside: object = None) -> A:
         """The recorded answer, or else the model's. A change in `aside` is no new question."""
         assert self.model
         key = self.fingerprint(material, task, shape)["cache_key"]
@@ -165,7 +163,9 @@ class Bench:
             raise _Later
         self.asked.add(self._subject)
         try:
-            answer = self.model.ask(task, {**material, "reader": aside} if aside else material, shape)
+            answer = self.model.ask(
+                task, {**material, "reader": aside} if aside else material, shape
+            )
         except FoldError as error:
             if error.code == "model_bad_output":
                 self._answers.put(f"{key}!", "", today)

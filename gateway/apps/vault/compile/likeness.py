@@ -42,7 +42,12 @@ class Likeness:
         for term in sorted(self.terms[at] & self._holders.keys()):
             shared[self._holders[term]] += self._weights[term]
         shared[at] = 0
-        return np.round(shared / (self._sizes * self._sizes[at]), 6)
+        shared /= self._sizes * self._sizes[at]
+        return shared.round(6)
+
+    def to_group(self, group: Sequence[int]) -> NDArray[np.float64]:
+        mean: NDArray[np.float64] = np.mean([self.to_all(at) for at in group], axis=0)
+        return mean
 
     def covered(self, at: int, by: int) -> float:
         """How much of one text's wording another has."""

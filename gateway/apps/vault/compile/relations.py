@@ -48,23 +48,27 @@ def links(bench: Bench) -> None:
 
 
 def clusters(bench: Bench) -> None:
-    vault, about = bench.vault, _about_raws(bench)
+    vault, about, least = bench.vault, _about_raws(bench), bench.settings.cluster_likeness
     verdicts = vault.notes("verdict")
-    skipped = {note.fields.get("source_raw") for note in verdicts if note.fields["verdict"] == "skip"}
+    skipped = {
+        note.fields.get("source_raw") for note in verdicts if note.fields["verdict"] == "skip"
+    }
     raws = [
         raw
         for raw in reversed(bench.raws)
         if raw.id not in skipped and not layout.within(raw.path, "00-Inbox/daily")
     ]
     stale, pages = bench.made("cluster"), vault.notes("wiki")
-    topics = {note.fields.get("source_raw"): note.fields["topics"] for note in vault.notes("summary")}
+    topics = {
+        note.fields.get("source_raw"): note.fields["topics"] for note in vault.notes("summary")
+    }
     likeness = _likeness([*(about[raw.path] for raw in raws), *map(_about, pages)])
     taken = {path.casefold() for path in vault.stamps()}
-    for group in _groups(likeness, len(raws), bench.settings.cluster_likeness):
+    for group in _groups(likeness, len(raws), least):
         members = [raws[at] for at in group]
-        closeness = sum(likeness.to_all(at) for at in group[:50]) / len(group[:50])
+        closeness = likeness.to_group(group[:50])
         theme = _theme(members, topics, raws[max(group, key=lambda at: closeness[at])])
-        page = _page_for(members, pages, closeness[len(raws) :], bench.settings.cluster_likeness)
+        page = _page_for(members, pages, closeness[len(raws) :].tolist(), least)
         told = pages[page] if page is not None and _stands(pages[page]) else None
         novelty = [
             1.0

@@ -80,7 +80,11 @@ def _actions(note: Note) -> tuple[str, ...]:
     if note.type == "verdict":
         at = _GRADES.index(note.fields["verdict"])
         return ("agree", *sorted(_GRADES, key=lambda grade: abs(_GRADES.index(grade) - at))[1:])
-    kinds = {"wiki": ("publish", "discard"), "proposal": ("add", "leave"), "quote": ("keep", "drop")}
+    kinds = {
+        "wiki": ("publish", "discard"),
+        "proposal": ("add", "leave"),
+        "quote": ("keep", "drop"),
+    }
     return kinds[note.type]
 
 

@@ -59,7 +59,9 @@ def additions(bench: Bench) -> None:
             continue
         earlier = [note for note in proposals if note.fields.get("target") == page.path]
         old = next((note for note in earlier if note.fields["status"] == "proposed"), None)
-        settled = {i for note in (page, *earlier) if note is not old for i in note.fields["sources"]}
+        settled = {
+            i for note in (page, *earlier) if note is not old for i in note.fields["sources"]
+        }
         members = [member for member in members if member.id not in settled][:_MOST_SOURCES]
         if not members or (old and _touched(old)):
             continue
@@ -103,7 +105,10 @@ class _Writer:
         assert self.bench.model
         room, notes = self.bench.model.settings.max_input // len(members), []
         for number, member in enumerate(members, 1):
-            text, summary = self.bench.text(member), self.summaries.get(derived_id("summary", member))
+            text, summary = (
+                self.bench.text(member),
+                self.summaries.get(derived_id("summary", member)),
+            )
             if summary and len(text) > room:
                 text = str(summary.fields.get("summary", text))
             notes.append({"number": number, "text": shorten(text, room)})
@@ -117,5 +122,7 @@ class _Writer:
             if point.source <= len(members)
         }
         self.bench.tally.counts["invented"] += sum(p.source > len(members) for p in page.points)
-        sources = f"{self.bench.vault.words('compile.sources')} {' · '.join(m.link for m in members)}"
+        sources = (
+            f"{self.bench.vault.words('compile.sources')} {' · '.join(m.link for m in members)}"
+        )
         return "\n\n".join(filter(None, [inert(page.overview), "\n".join(points), sources])) + "\n"

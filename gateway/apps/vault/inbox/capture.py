@@ -72,7 +72,9 @@ def capture_text(
     with vault.locked("capture"):
         for note in vault.notes("raw"):
             at = note.fields.get("captured_at")
-            same = note.fields.get("content_hash") == digest and note.fields.get("source_uri") == url
+            same = (
+                note.fields.get("content_hash") == digest and note.fields.get("source_uri") == url
+            )
             if same and at and vault.today(at) == vault.today(now):
                 return Captured(note, new=False)
         fields = {

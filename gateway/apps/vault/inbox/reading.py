@@ -114,8 +114,8 @@ def _pdf(path: Path, engines: Engines) -> Reading:
             for page in document.pages:
                 text = page.extract_text().strip()
                 try:  # a scan is a picture of a page
-                    scans = () if text else page.images
-                    text += "\n".join(engines.read_picture(io.BytesIO(s.data)) for s in scans)
+                    scans = [] if text else [io.BytesIO(s.data or b"") for s in page.images]
+                    text += "\n".join(map(engines.read_picture, scans))
                 except NotRead as error:
                     unread = error
                 pages.append(text)

@@ -61,7 +61,11 @@ def _alone(note: Note) -> Found:
     if note.type == "daily":
         for area in fields["grid"].keys() - GRID:
             yield ("grid", area), "bad_field", f"{area} is not one of: {', '.join(GRID)}"
-    if note.type == "stage" and {"start", "end"} <= fields.keys() and fields["end"] < fields["start"]:
+    if (
+        note.type == "stage"
+        and {"start", "end"} <= fields.keys()
+        and fields["end"] < fields["start"]
+    ):
         yield ("end",), "bad_field", "the stage ends before it starts"
 
 

@@ -42,7 +42,10 @@ def _init(_: None, args: argparse.Namespace) -> int:
         raise FoldError("no_vault", "Name the folder: `fold vault init DIR`.")
     vault, written = initialise(Path(folder), args.lang, args.timezone)
     print(vault.words("upkeep.made" if written else "upkeep.whole", root=vault.root, n=written))
-    if args.lang not in (None, vault.config.lang) or args.timezone not in (None, str(vault.config.zone)):
+    if args.lang not in (None, vault.config.lang) or args.timezone not in (
+        None,
+        str(vault.config.zone),
+    ):
         print(vault.words("upkeep.config_kept"))
     return 0
 
@@ -62,7 +65,9 @@ def _check(opened: Vault, args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps({"notes": count, "faults": list(map(asdict, faults))}, ensure_ascii=False))
     else:
-        total = vault.words("upkeep.faults" if faults else "upkeep.sound", n=len(faults), notes=count)
+        total = vault.words(
+            "upkeep.faults" if faults else "upkeep.sound", n=len(faults), notes=count
+        )
         print("\n".join([*map(str, faults), total]))
     return int(bool(faults))
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 
 from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.config import sections
@@ -27,7 +27,13 @@ _TEMPLATES = {
         *("severity:", "recurrence_risk:", "blocking_action:", "verification:", "related_kp: []"),
     ],
     "principle": ["text:", "derived_from: []", "checklist: []", "status: active"],
-    "kp": ["mastery: L0", "mastery_evidence: []", "deps: []", "symptom_tags: []", "assessments: []"],
+    "kp": [
+        "mastery: L0",
+        "mastery_evidence: []",
+        "deps: []",
+        "symptom_tags: []",
+        "assessments: []",
+    ],
     "stage": ["scope: project", f"start: {_TODAY}", "end:", "goal:", "state_now:", "timeline: []"],
     "quote": ["text:", "context:", "applicable_to: []", "my_reading:", "confirmed: true"],
     "wiki": ["status: published", "sources: []"],
@@ -104,7 +110,10 @@ def pages(words: Words) -> Iterator[tuple[str, str]]:
             f"## {words(f'upkeep.board.{key}')}\n\n```dataview\n{query}\n```\n"
             for key, query in queries.items()
         ]
-        yield f"90-System/dashboards/{name}.md", "\n".join([words("upkeep.dataview") + "\n", *blocks])
+        yield (
+            f"90-System/dashboards/{name}.md",
+            "\n".join([words("upkeep.dataview") + "\n", *blocks]),
+        )
     for layer in ("core", "state", "appendix"):
         front = f"type: spec\nid: spec_{layer}\nlayer: {layer}\nversion: 1\n"
         principles = "principles: []\n" if layer == "core" else ""
