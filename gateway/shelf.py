@@ -1,7 +1,7 @@
 """A home's small files, by name: keys, tokens, attachments. A team keeps them in its database."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -53,13 +53,12 @@ class Shelf:
         with self.turn(lock):
             yield self
 
-    @contextmanager
-    def turn(self, name: str) -> Iterator[None]:
-        """Hold one of the home's locks, against threads and processes."""
-        with ExitStack() as held:
-            with self._using():
-                held.enter_context(locked(self._home.folder(self._home.run) / f"{name}.lock"))
-            yield
+    def turn(self, name: str) -> AbstractContextManager[object]:
+        """Take one of the home's locks, against threads and processes."""
+        held = ExitStack()
+        with self._using():
+            held.enter_context(locked(self._home.folder(self._home.run) / f"{name}.lock"))
+        return held
 
     @contextmanager
     def _using(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fold.gateway.assembly import Gateway
+from fold.gateway.cli.arguments import for_team
 from fold.gateway.cli.output import warn
 from fold.gateway.delivery.courier import Report
 from fold.gateway.delivery.report import delivery_line
@@ -17,7 +18,7 @@ from fold.gateway.home import Home
 from fold.gateway.upkeep import variables
 from fold.gateway.upkeep.prune import prune_daily
 from fold.gateway.wake import gateway_running
-from fold.kernel.errors import FoldError
+from fold.kernel.errors import FoldError, invalid
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
@@ -44,6 +45,12 @@ def run_deliver(home: Home, args: Namespace) -> int:
 
 
 def run_serve(home: Home, args: Namespace) -> int:
+    if for_team(args):
+        from fold.gateway.cli.team import serve_team
+
+        return serve_team(args)
+    if args.listen:
+        raise invalid("--listen", f"is for a team's server; set `listen` in {home.config}.")
     from fold.gateway.server.daemon import Daemon
     from fold.gateway.server.logs import Lines, log
 

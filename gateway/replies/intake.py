@@ -110,7 +110,7 @@ class Intake:
         self.ledger.write(write)
         return entry
 
-    def _turn(self) -> AbstractContextManager[None]:
+    def _turn(self) -> AbstractContextManager[object]:
         return self.journal.home.shelf.turn("replies")
 
     def _learn(self, status: Status) -> None:

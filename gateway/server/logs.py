@@ -19,11 +19,14 @@ def log(level: int, event: str, message: str, **fields: object) -> None:
     logger.log(level, "%s", message, extra={"fields": {"event": event, **fields}})
 
 
-def log_delivery(entry: Delivery) -> None:
+def log_delivery(entry: Delivery, person: str | None = None) -> None:
     told = delivery_json(entry)
     names = ("channel", "send", "action", "status", "items", "code", "error", "event_seq")
     level = logging.WARNING if entry.failed else logging.INFO
-    log(level, "delivery", delivery_line(entry), **{name: told[name] for name in names})
+    line, fields = delivery_line(entry), {name: told[name] for name in names}
+    if person:
+        line, fields = f"{person}: {line}", {"person": person, **fields}
+    log(level, "delivery", line, **fields)
 
 
 def account_of(error: BaseException) -> str:

@@ -61,9 +61,9 @@ class Index(ABC):
         rows = self._db.execute("SELECT body FROM standing WHERE until > ?", (since.timestamp(),))
         return [decoded(body, dict) for (body,) in rows]
 
-    def _apply(self, state: Position, record: Json) -> None:
+    def _apply(self, state: Position, record: Json, db: Sql) -> None:
         """Enter a record in every table but `records`, and move `state` past it."""
-        effects, run = apply(state, record), self._db.execute
+        effects, run = apply(state, record), db.execute
         seq, about = effects.head.event_seq, mentioned(record)
         at = datetime.fromisoformat(record["now"]).isoformat()
         run("INSERT INTO activity VALUES (?, ?, ?)", (record["actor"], seq, at))
@@ -94,7 +94,7 @@ class Index(ABC):
             else:
                 kept = (seq, seen.id, *seen.origin, json.dumps(seen.body), _NEVER)
                 run("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?)", kept)
-        self._db.executemany("INSERT INTO mentions VALUES (?, ?)", ((i, seq) for i in about))
+        db.executemany("INSERT INTO mentions VALUES (?, ?)", ((i, seq) for i in about))
         state.head = effects.head
         if len(state.known) > 10_000:  # a rebuild's memory stays flat
             state.known.clear()

@@ -117,7 +117,7 @@ class FileIndex(Index):
         return state
 
     def _enter(self, state: Position, record: Json, start: int, stop: int) -> None:
-        self._apply(state, record)
+        self._apply(state, record, self._db)
         self._note(state.head, record["batch_id"], start, stop)
 
     def _note(self, head: Head, batch_id: str | None, start: int, stop: int) -> None:

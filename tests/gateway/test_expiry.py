@@ -13,6 +13,8 @@ from fold.renderers.words import Words
 from tests.support.batches import ask, new, patch
 from tests.support.homes import ALERTS, ROOT
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def journal(person):

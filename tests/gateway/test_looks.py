@@ -1,6 +1,10 @@
+import pytest
+
 from fold.gateway.looks import record_look
 from fold.gateway.store.journal import Journal
 from tests.support.batches import ask, new, patch
+
+pytestmark = pytest.mark.both_stores
 
 
 def looks(person):

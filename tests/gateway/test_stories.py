@@ -1,7 +1,11 @@
 """The main job on real input: stories played through a real ntfy server."""
 
+import pytest
+
 from tests.support.homes import story
 from tests.support.ntfy import text
+
+pytestmark = pytest.mark.both_stores
 
 
 def walk(layer):

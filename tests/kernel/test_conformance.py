@@ -23,6 +23,8 @@ from fold.kernel.state import RECORD_TYPES
 from tests.support.homes import FIXTURES, ROOT
 from tests.support.memory import MemoryStore
 
+pytestmark = pytest.mark.both_stores
+
 ZONE = timezone(timedelta(hours=1))
 START = datetime(2026, 3, 2, 9, tzinfo=ZONE)
 FILES = {
@@ -38,10 +40,10 @@ class OnDisk:
     def __init__(self, person, budget):
         person.home.folder()
         person.home.config.write_text('timezone = "Africa/Lagos"\n')  # UTC+01:00 all year
+        if budget != 64:
+            person.begin(budget)
         self._store, self._journal = person.store, Journal(person.home)
         self.write, self.snapshot = self._journal.write, self._journal.snapshot
-        if budget != 64:
-            self._journal.begin(budget)
 
     def __getattr__(self, name):
         return getattr(self._store, name)

@@ -4,6 +4,8 @@ from fold.gateway.store.journal import Journal
 from fold.kernel.diff import diff_view
 from tests.support.batches import merge, new, patch, withdraw
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def since(person):

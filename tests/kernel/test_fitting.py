@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,6 +13,8 @@ from fold.kernel.snapshot import take_pair
 from tests.support.batches import new, patch, withdraw
 from tests.support.homes import START
 from tests.support.memory import MemoryStore
+
+pytestmark = pytest.mark.both_stores
 
 FIELDS = st.fixed_dictionaries(
     {"weight": st.sampled_from(WEIGHTS), "kind": st.sampled_from(KINDS)},

@@ -13,6 +13,7 @@ from fold import FoldStore
 from fold.gateway.assembly import Gateway
 from fold.gateway.delivery.ledger import Ledger
 from fold.gateway.home import Home
+from fold.gateway.store.journal import Journal
 from tests.support.processes import free_port, running, wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -36,12 +37,21 @@ class Person:
         self.env = {"FOLD_HOME": str(path)}
         self._ids = count(1)
 
+    def begin(self, budget):
+        Journal(self.home).begin(budget)
+
     def configure(self, text, lang="en", top=""):
         """`top` holds more top-level keys; `text` holds the tables."""
         self.home.folder()
         self.listen = f"127.0.0.1:{free_port()}"
         head = f'lang = "{lang}"\ntimezone = "Asia/Shanghai"\nlisten = "{self.listen}"\n{top}\n'
         self.home.config.write_text(head + text, encoding="utf-8")
+
+    def log_bytes(self):
+        return self.home.log.read_bytes()
+
+    def lose_ledger(self):
+        self.home.ledger.unlink()
 
     def wait(self, **length):
         self.now += timedelta(**length)

@@ -8,6 +8,8 @@ from fold import FoldError
 from tests.support.batches import ask, new, reask, withdraw
 from tests.support.homes import ALERTS
 
+pytestmark = pytest.mark.both_stores
+
 BRIEFS = '[[routes]]\nto = "phone"\nsend = "brief"\nat = ["08:00", "12:30", "18:00"]\n'
 
 

@@ -15,6 +15,8 @@ from tests.support.proxy import Proxy, serving
 from tests.survival.faults import seeded
 from tests.survival.scene import OnNtfy, OnTelegram, titles
 
+pytestmark = pytest.mark.both_stores
+
 OK = b"HTTP/1.1 200 OK\r\n"
 
 

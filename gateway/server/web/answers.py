@@ -12,13 +12,13 @@ from fold.kernel.errors import Json
 _STATUSES = {
     401: ("unauthorized",),
     403: ("forbidden",),
-    404: ("not_found", "unknown_renderer", "unknown_source"),
+    404: ("not_found", "unknown_renderer", "unknown_source", "unknown_person"),
     405: ("method_not_allowed",),
     429: ("too_many_requests",),
     500: ("internal_error",),
     503: (
         *("home_unusable", "write_failed", "log_damaged", "format_too_new", "tokens_damaged"),
-        *("invalid_config", "plugin_broken"),
+        *("invalid_config", "plugin_broken", "database_unavailable", "wrong_key", "seal_broken"),
         *("renderer_unavailable", "render_failed", "voice_failed"),
     ),
 }

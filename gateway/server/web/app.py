@@ -51,7 +51,10 @@ def application(gateway: Gateway, wake: Callable[[], None], vitals: Vitals) -> A
     # Some proxies take a sub-path off, and some pass it on.
     if prefix := unquote(urlsplit(gateway.config.file.public_url or "").path):
         routes.append(Mount(prefix, Router(list(routes), redirect_slashes=False)))
+    return guarded(routed(site, routes))
 
+
+def routed(site: Site, routes: list[BaseRoute]) -> ASGIApp:
     async def refused(_: Request, error: Exception) -> Response:
         assert isinstance(error, HTTPException)
         return site.refuse(PlainTextResponse(error.detail, error.status_code, error.headers))
@@ -69,8 +72,11 @@ def application(gateway: Gateway, wake: Callable[[], None], vitals: Vitals) -> A
         exception_handlers={HTTPException: refused, ClientDisconnect: hung_up, Exception: broke},
     )
     app.router.redirect_slashes = False  # it would name our own host, not the public one
+    return app
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+
+def guarded(app: ASGIApp) -> ASGIApp:
+    async def respond(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
@@ -80,4 +86,4 @@ def application(gateway: Gateway, wake: Callable[[], None], vitals: Vitals) -> A
 
         await app(scope, receive, with_headers)
 
-    return guarded
+    return respond

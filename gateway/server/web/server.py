@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import time
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import uvicorn
@@ -24,12 +25,14 @@ class _Connection(H11Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._await_request()
+        if len(self.connections) <= (most := self.app_state["most_connections"]):
+            return
         held = [
             c
             for c in self.connections
             if isinstance(c, _Connection) and not c.transport.is_closing()
         ]
-        if len(held) > MOST_CONNECTIONS:
+        if len(held) > most:
             # The longest waiter gives way, so that holding connections open keeps no one out.
             min((c for c in held if not c.answering), key=lambda c: c.since).transport.abort()
 
@@ -68,6 +71,15 @@ class _Connection(H11Protocol):
 
 class _Server(uvicorn.Server):
     stopped: socket.socket
+    most: int  # connections
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self.lifespan.state["most_connections"] = self.most
+        await super().startup(sockets)
+
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """Whoever runs it says when to stop."""
+        return nullcontext()
 
     async def main_loop(self) -> None:
         """In place of ten ticks a second."""
@@ -79,8 +91,9 @@ class _Server(uvicorn.Server):
                 connection.transport.abort()
 
 
-def run(app: ASGIApp, port: socket.socket, stopped: socket.socket) -> None:
+def run(app: ASGIApp, port: socket.socket, stopped: socket.socket, most: int | None = None) -> None:
     """Serve until the other end of `stopped` is closed. Calls under way are answered first."""
+    most = most or MOST_CONNECTIONS
     # Its log names paths, which hold tokens, and has a line for each malformed request.
     logging.getLogger("uvicorn.error").disabled = True
     settings: dict[str, Any] = {
@@ -92,7 +105,7 @@ def run(app: ASGIApp, port: socket.socket, stopped: socket.socket) -> None:
         "proxy_headers": False,
         "server_header": False,
         "date_header": False,
-        "backlog": MOST_CONNECTIONS,  # also how many are accepted before any is looked at
+        "backlog": most,  # also how many are accepted before any is looked at
         "timeout_graceful_shutdown": 5,
     }
 
@@ -100,5 +113,5 @@ def run(app: ASGIApp, port: socket.socket, stopped: socket.socket) -> None:
         await app({**scope, "stopping": lambda: server.should_exit}, receive, send)
 
     server = _Server(uvicorn.Config(told, **settings))
-    server.stopped = stopped
+    server.stopped, server.most = stopped, most
     asyncio.run(server.serve([port]))

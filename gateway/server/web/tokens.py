@@ -41,7 +41,9 @@ class Tokens:
                 raise FoldError("format_too_new", message, target=self._where)
             return [Grant(**entry) for entry in stored["tokens"]]
         except (ValueError, KeyError, TypeError):
-            message = f"{self._where} is damaged; restore it, or delete it and add each token again."
+            message = (
+                f"{self._where} is damaged; restore it, or delete it and add each token again."
+            )
             raise FoldError("tokens_damaged", message, target=self._where) from None
 
     def find(self, token: str) -> Grant | None:

@@ -48,7 +48,7 @@ def test_refusals_keep_the_tokens(person, args, code, said):
 
 
 @pytest.mark.parametrize(
-    ("text", "code"), [('{"format": 2}', "format_too_new"), ("[", "tokens_damaged")]
+    ("text", "code"), [('{"format": 3}', "format_too_new"), ("[", "tokens_damaged")]
 )
 def test_a_file_that_cannot_be_read_is_left_alone(person, text, code):
     path = person.home.folder() / "tokens.json"

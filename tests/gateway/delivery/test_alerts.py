@@ -6,6 +6,8 @@ from tests.support.batches import ask, merge, new, patch, reask, withdraw
 from tests.support.homes import ALERTS
 from tests.support.ntfy import Phone, text
 
+pytestmark = pytest.mark.both_stores
+
 DUE = "2026-10-09T12:00:00+08:00"
 
 

@@ -6,6 +6,8 @@ from tests.support.batches import ask, new, patch, reask, withdraw
 from tests.support.homes import ALERTS
 from tests.support.ntfy import text
 
+pytestmark = pytest.mark.both_stores
+
 QUIET = '[quiet]\nfrom = "23:00"\nuntil = "09:00"\nexcept = ["critical"]\n'
 RING = ("ring", "crossed")
 
@@ -105,7 +107,7 @@ class TestSnooze:
         phone.type(typed)
         assert did(person) == [("hold", "snoozed")] and phone.alerts() == []
         assert "#1 visa is snoozed until" in text(phone.tray()[0]) and person.feedback() == []
-        person.home.ledger.unlink()  # it is in the log
+        person.lose_ledger()  # it is in the log
         did(person, minutes=minutes - 1)
         assert phone.alerts() == []
         assert did(person, minutes=1) == [("ring", "snooze_over")]

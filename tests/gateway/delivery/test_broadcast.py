@@ -9,6 +9,8 @@ from tests.support.batches import ask, new, patch
 from tests.support.edge import EdgeService
 from tests.support.ntfy import text
 
+pytestmark = pytest.mark.both_stores
+
 ROUTE = '[[routes]]\nto = "speaker"\nsend = "voice"\nat = ["06:50"]\n'
 
 
@@ -102,7 +104,7 @@ def test_a_tap_on_the_companion_moves_that_topic(person, phone, speaker, label, 
     assert records[0]["request"]["text"] == label and person.feedback() == []
     assert "on: stocks" in text(phone.messages()[-1])
 
-    person.home.ledger.unlink()  # the rating is in the log
+    person.lose_ledger()  # the rating is in the log
     person.commit(patch("a", summary="news"))
     person.commit(new("b"), actor="other")
     assert spoken(person) == tuple(order)

@@ -14,6 +14,8 @@ from tests.support.homes import ALERTS
 from tests.support.ntfy import NtfyServer, Phone, text
 from tests.support.proxy import Proxy, serving
 
+pytestmark = pytest.mark.both_stores
+
 
 def attempts(made):
     return [
@@ -176,8 +178,10 @@ def test_a_lost_ledger_repeats_no_reply_command_or_answered_alert(person, phone,
     person.deliver()
     notes, tray = person.feedback(), len(phone.tray())
 
+    # A file can be damaged; a database's rows can only be lost.
+    harm = harm if person.home.ledger.exists() else "delete"
     if harm == "delete":
-        person.home.ledger.unlink()
+        person.lose_ledger()
     else:
         person.home.ledger.write_bytes(b"not a database" * 100)
     assert [(entry.action, entry.items) for entry in person.deliver()] == [("ring", ("open",))]
@@ -185,6 +189,7 @@ def test_a_lost_ledger_repeats_no_reply_command_or_answered_alert(person, phone,
     assert any("ledger is damaged" in warning for warning in person.warnings) == (harm == "corrupt")
 
 
+@pytest.mark.folder_only
 def test_a_newer_ledger_is_refused_by_name_and_left_alone(person, phone):
     person.deliver()
     with closing(sqlite3.connect(person.home.ledger)) as ledger:
@@ -195,6 +200,7 @@ def test_a_newer_ledger_is_refused_by_name_and_left_alone(person, phone):
     assert person.home.ledger.read_bytes() == before
 
 
+@pytest.mark.folder_only
 def test_a_new_log_does_not_inherit_the_old_ones_alerts_or_buttons(person, phone):
     person.commit(ask("a", summary="old", choices=["Yes"]))
     person.deliver()

@@ -7,6 +7,8 @@ import pytest
 from tests.support.batches import ask, new, patch, withdraw
 from tests.support.ntfy import text
 
+pytestmark = pytest.mark.both_stores
+
 
 def route(person, phone, when, send="brief"):
     person.configure(f'{phone.table}[[routes]]\nto = "phone"\nsend = "{send}"\n{when}\n')

@@ -8,6 +8,8 @@ from tests.support.ntfy import Phone, text
 from tests.support.processes import wait_for
 from tests.support.proxy import Proxy, serving
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def chat(ntfy):
@@ -104,6 +106,7 @@ def test_a_channel_whose_replies_cannot_be_read_is_reported(person, chat, line):
     assert on_chat(person, hours=1) == []
 
 
+@pytest.mark.folder_only
 def test_the_daemon_wakes_the_fallback(person, chat, line):
     person.configure(f'{line.table}fallback = "chat"\n{chat.table}{ALERTS}')
     line.broken = 403

@@ -6,6 +6,8 @@ from tests.support.batches import ask, merge, new, reask, withdraw
 from tests.support.homes import ALERTS
 from tests.support.ntfy import text
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def ring(person, phone):

@@ -11,6 +11,8 @@ from fold.gateway.replies import grammar
 from tests.support.batches import ask, merge, new, patch, reask, withdraw
 from tests.support.ntfy import text
 
+pytestmark = pytest.mark.both_stores
+
 IDS = count()
 
 
@@ -163,7 +165,7 @@ def test_a_long_reply_is_stored_in_parts_once(person, phone):
     long = "a" * 15_999 + "👩‍👩‍👧" + "字" * 20_000
     phone.type(f"#1 {long}")
     person.deliver()
-    person.home.ledger.unlink()
+    person.lose_ledger()
     person.deliver()
     notes = person.feedback()
     assert [(n["item"], n["part"]) for n in notes] == [("visa", [k, 3]) for k in (1, 2, 3)]

@@ -229,7 +229,7 @@ def test_a_sub_path_may_be_passed_on(person):
 
 
 def test_damaged_tokens_admit_no_one_and_name_no_path(person, agent, caplog):
-    Tokens(person.home).path.write_text("{")
+    (person.path / "tokens.json").write_text("{")
     response = agent.get("/v1/state")
     assert refusal(response) == (503, "tokens_damaged") and str(person.path) not in response.text
     assert "tokens.json is damaged" in caplog.text

@@ -11,6 +11,8 @@ from tests.support.batches import ask, withdraw
 from tests.support.homes import ALERTS
 from tests.support.processes import wait_for
 
+pytestmark = pytest.mark.both_stores
+
 
 def busy(person, days, **fields):
     """One brief a day."""
@@ -48,11 +50,11 @@ def test_what_is_over_goes_and_an_open_alert_can_still_be_quoted(person, phone):
     person.deliver()
     busy(person, 10)
     hear(person, Incoming("t:late", "👍", "reaction", quotes="long-gone"))
-    log, showing = person.home.log.read_bytes(), len(phone.rings())
+    log, showing = person.log_bytes(), len(phone.rings())
 
     pruned = prune(person.home, person.now, pytest.fail)
     assert pruned["deliveries"] >= 2 and pruned["asks"] >= 2 and pruned["reactions"] == 1
-    assert person.home.log.read_bytes() == log
+    assert person.log_bytes() == log
     kept = {entry.message_id for entry in person.deliveries()}
     assert ids["open"] in kept and ids["over"] not in kept
     assert {"waiting", "ann-1"} <= {*column(person, "SELECT id FROM asks")}
@@ -82,6 +84,7 @@ def test_a_clock_that_jumps_ahead_cannot_take_the_last_eight_days(person):
     assert person.now - person.deliveries()[0].at == timedelta(days=8)
 
 
+@pytest.mark.folder_only
 def test_only_spare_files_go_and_at_most_daily(person):
     person.commit(ask("visa"))
     spare = ["ledger-damaged-abc.sqlite", "cache/voice/a.flac", "cache/overview/overview-1.png"]
@@ -98,6 +101,7 @@ def test_only_spare_files_go_and_at_most_daily(person):
 
 
 @pytest.mark.parametrize("command", ["deliver", "serve"])
+@pytest.mark.folder_only
 def test_the_commands_prune(person, command):
     person.configure(f'[channels.phone]\nurl = "console://"\n{ALERTS}')
     person.now = datetime.now().astimezone() - timedelta(days=200)

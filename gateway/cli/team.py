@@ -1,0 +1,89 @@
+"""`worker`, and `serve` for a team."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from fold.gateway.cli.extras import needing
+from fold.gateway.home import Home
+from fold.gateway.server.logs import Lines, log
+from fold.kernel.errors import FoldError, invalid
+
+if TYPE_CHECKING:
+    from fold.gateway.team.team import Team
+
+_MOST_CONNECTIONS = 4096
+
+
+def run_worker(_: Home, args: Namespace) -> int:
+    if not 1 <= args.concurrency <= 1000:
+        raise invalid("--concurrency", "must be from 1 to 1000.", actual=args.concurrency)
+    if not 1 <= args.takeover <= 3600:
+        raise invalid("--takeover", "must be from 1 to 3600 seconds.")
+    with _team(args, max(args.takeover, 5)) as team:
+        from fold.gateway.team.jobs import QUEUES
+        from fold.gateway.team.worker import Worker
+
+        async def work() -> None:
+            worker = Worker(team, args.queue or QUEUES, args.concurrency, args.takeover)
+            if not await worker.run():
+                team.close()
+                os._exit(0)  # Python would wait for the thread that is stuck
+
+        asyncio.run(work())
+    return 0
+
+
+def serve_team(args: Namespace) -> int:
+    with _team(args) as team:
+        from fold.gateway.server.web.listener import bind, why_unbound
+        from fold.gateway.server.web.server import run
+        from fold.gateway.team.server import TeamServer
+
+        address = team.settings.listen
+        try:
+            port = bind(address)
+        except (OSError, UnicodeError) as error:
+            message = f"Cannot listen on {address}: {why_unbound(error)}. Give another --listen."
+            raise FoldError("cannot_listen", message, target="listen", actual=address) from None
+        address = f"{address.rpartition(':')[0]}:{port.getsockname()[1]}"
+        running, stopped = socket.socketpair()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: running.close())
+        with closing(TeamServer(team)) as server, stopped:
+            log(logging.INFO, "serving", f"Serving the team on {address}", address=address)
+            run(server.app, port, stopped, min(_MOST_CONNECTIONS, _descriptors() // 2))
+        log(logging.INFO, "stopped", "Stopped")
+    return 0
+
+
+@contextmanager
+def _team(args: Namespace, frozen_after: float = 30.0) -> Iterator["Team"]:
+    with needing("team"):
+        from fold.gateway.team.settings import read_settings
+        from fold.gateway.team.team import Team
+
+    Lines(as_json=args.log_json).install()
+    # It says at every attempt what Fold says once.
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+    _descriptors()
+    with Team(read_settings(args), frozen_after=frozen_after) as team:
+        yield team
+
+
+def _descriptors() -> int:
+    """Take as many as the system allows: each caller and each stream needs one."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 4 * _MOST_CONNECTIONS
+        wanted = max(soft, wanted if hard == resource.RLIM_INFINITY else min(wanted, hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]

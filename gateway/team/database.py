@@ -1,0 +1,119 @@
+"""A process's connections to the team's PostgreSQL."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+
+import psycopg
+from psycopg_pool import ConnectionPool
+
+from fold.gateway.store.sql import Row
+from fold.gateway.team.wire import Connection, fly
+from fold.kernel.errors import FoldError
+
+UNAVAILABLE = "database_unavailable"
+CONNECTING = {
+    "autocommit": True,
+    "connect_timeout": 10,
+    "client_encoding": "UTF8",
+    "keepalives_idle": 30,
+    "fallback_application_name": "fold",
+}
+# Every statement of ours has an index. A plan that was made while a table was nearly empty would
+# go on scanning it when 08:00 has filled it.
+PLANNING = (
+    "SET search_path = fold_mine, public; SET jit = off; SET enable_seqscan = off; "
+    "SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan; "
+)
+_WAIT = 10.0  # seconds, for a free connection
+_RETRY_FOR = 3.0  # seconds; the pool's pauses double, so it starts over rather than go on
+
+
+class Database:
+    def __init__(self, url: str, *, size: int = 12, frozen_after: float = 30.0) -> None:
+        """A transaction that is silent for `frozen_after` seconds is ended, and its locks freed."""
+        self.url, self._frozen_after = url, frozen_after
+        # Whoever holds a lock needs a second connection, which those who wait must not use up.
+        self._work, self._locks = self._pool(size), self._pool(size)
+
+    def close(self) -> None:
+        self._work.close(1)
+        self._locks.close(1)
+
+    def connect(self) -> Connection:
+        """One of the caller's own. If there is none to be had, this says why, as no pool can."""
+        with translated():
+            connection = Connection.connect(self.url, prepare_threshold=None, **CONNECTING)  # type: ignore[arg-type]
+            self._configure(connection)
+            return connection
+
+    def connection(self) -> AbstractContextManager[Connection]:
+        """On which each statement commits by itself."""
+        return self._borrowed(self._work)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connection() as connection, connection.transaction():
+            yield connection
+
+    def run(self, statement: str, *values: object) -> list[Row]:
+        """One statement, with `$1` for its first value."""
+        with self.connection() as connection:
+            return fly(connection, [(statement, values)])[0]
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[Connection]:
+        """A transaction that holds an advisory lock, which a frozen holder therefore loses."""
+        with self._borrowed(self._locks) as connection:
+            take = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))"
+            fly(connection, [("BEGIN", ()), (take, (name,))])
+            yield connection
+
+    @contextmanager
+    def _borrowed(self, pool: ConnectionPool[Connection]) -> Iterator[Connection]:
+        """Whatever is not committed by the end is rolled back."""
+        with translated():
+            pool.open()
+            while (connection := pool.getconn()).dead:
+                connection.close()
+                pool.putconn(connection)
+            try:
+                yield connection
+            finally:
+                if connection.pgconn.transaction_status:
+                    with suppress(psycopg.Error):
+                        fly(connection, [("ROLLBACK", ())])
+                pool.putconn(connection)
+
+    def _pool(self, size: int) -> ConnectionPool[Connection]:
+        return ConnectionPool(
+            self.url,
+            connection_class=Connection,
+            kwargs={**CONNECTING, "prepare_threshold": None},
+            configure=self._configure,
+            min_size=0,
+            max_size=size,
+            open=False,
+            timeout=_WAIT,
+            reconnect_timeout=_RETRY_FOR,
+            num_workers=1,
+        )
+
+    def _configure(self, connection: Connection) -> None:
+        connection.names = {}
+        idle = f"SET idle_in_transaction_session_timeout = {int(self._frozen_after * 1000)}"
+        connection.execute(f"{PLANNING} SET bytea_output = hex; {idle}")
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """An outage becomes a `FoldError`. Any other error of the database's is a bug, and stays."""
+    try:
+        yield
+    except (
+        psycopg.OperationalError,
+        psycopg.errors.IdleInTransactionSessionTimeout,
+        psycopg.errors.ReadOnlySqlTransaction,
+    ) as error:
+        why = " ".join(str(error).splitlines()[:1]).rstrip(".")
+        message = f"The database cannot be used: {why}. Try again, with the same batch id."
+        raise FoldError(UNAVAILABLE, message) from None

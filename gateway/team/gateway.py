@@ -1,0 +1,76 @@
+"""One person's gateway, put together with no query, and kept for a while."""
+
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
+
+from fold.gateway.assembly import Gateway
+from fold.gateway.delivery.courier import Clock
+from fold.gateway.delivery.outlet import Outlet
+from fold.gateway.rendering import Studio
+from fold.gateway.replies.buttons import Signer
+from fold.gateway.server.logs import logger
+from fold.gateway.team.home import TeamHome
+from fold.gateway.team.person import KEY, Person
+
+T = TypeVar("T")
+
+
+class PersonGateway(Gateway):
+    """Threads come and go on it, so its channels are closed when the last has let go."""
+
+    home: TeamHome
+
+    def __init__(self, home: TeamHome, clock: Clock | None = None) -> None:
+        name = home.person.name
+        super().__init__(
+            home,
+            clock or (lambda: home.moment(None)),
+            lambda message: logger.warning("%s: %s", name, message),
+            home.checked_config,
+            need_channel=False,
+        )
+        weakref.finalize(self, _close, [lane.outlet for lane in self.lanes.values()]).atexit = False
+
+    def mask(self, text: str) -> str:
+        for lane in self.lanes.values():
+            text = "\n".join(map(lane.outlet.mask, text.splitlines()))
+        return text
+
+    def _signer(self) -> Signer:
+        return Signer(self.home.opened(KEY), self.home.person.log_id)
+
+    def _studio(self) -> Studio:
+        return Studio(self.journal, self.ledger, self.config.reader, self.home.team.resources)
+
+
+class Recent(Generic[T]):
+    """Something for each of the people last seen, until their config changes."""
+
+    def __init__(self, make: Callable[[Person], T], most: int) -> None:
+        self._make, self._most, self._lock = make, most, threading.Lock()
+        self._kept: OrderedDict[int, tuple[int, T]] = OrderedDict()
+
+    def get(self, person: Person) -> T:
+        self.put(person, thing := self.take(person, leave=True))
+        return thing
+
+    def take(self, person: Person, *, leave: bool = False) -> T:
+        """For the caller alone, until it is put back."""
+        with self._lock:
+            found = self._kept.get(person.id) if leave else self._kept.pop(person.id, None)
+        return found[1] if found and found[0] == person.version else self._make(person)
+
+    def put(self, person: Person, thing: T) -> None:
+        with self._lock:
+            self._kept[person.id] = person.version, thing
+            self._kept.move_to_end(person.id)
+            if len(self._kept) > self._most:
+                self._kept.popitem(last=False)
+
+
+def _close(outlets: Iterable[Outlet]) -> None:
+    for outlet in outlets:
+        outlet.channel.close()

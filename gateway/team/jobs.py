@@ -1,0 +1,124 @@
+"""Asking Procrastinate for work, in the caller's transaction, and how a worker takes it."""
+
+import asyncio
+import json
+import math
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import psycopg
+from procrastinate import App, PsycopgConnector
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager, NotificationCallback
+
+from fold.gateway.team.database import CONNECTING, PLANNING, Database
+from fold.gateway.team.wire import Connection, fly
+from fold.kernel.errors import Json
+
+PASSES, MEDIA, REPLIES = QUEUES = ("passes", "media", "replies")
+
+_DEFER = (
+    "INSERT INTO procrastinate_jobs (queue_name, task_name, priority, lock, queueing_lock, args) "
+    "VALUES ($1, $2, $3, $4, $4, $5) ON CONFLICT DO NOTHING"
+)
+_AT_ONCE = 200  # timers in one transaction, for which a commit of one of those people would wait
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        connector = PsycopgConnector(
+            conninfo=database.url,
+            kwargs=CONNECTING,  # autocommit, so that a frozen worker keeps no job's row locked
+            configure=_configure,
+            check=None,
+            min_size=1,
+            max_size=4,
+            timeout=10,
+            reconnect_timeout=3,
+        )
+        self.app = App(connector=connector)
+        self.app.job_manager = _Manager(connector)
+
+    def wake(self, within: Connection | None, person: int) -> None:
+        """Ask for a pass, unless one is waiting."""
+        self._run(within, "SELECT fold.wake($1)", person)
+
+    def defer(
+        self,
+        within: Connection | None,
+        queue: str,
+        task: str,
+        lock: str,
+        arguments: Json,
+        priority: int = 0,
+    ) -> None:
+        """Of the jobs with one lock, one runs and at most one waits."""
+        self._run(within, _DEFER, queue, task, priority, lock, json.dumps(arguments))
+
+    def set_timer(self, person: int, due: datetime | None) -> None:
+        # The end of the job that asks is synced, and so is this with it.
+        self._database.run(
+            "SELECT set_config('synchronous_commit', 'off', true), fold.set_timer($1, $2)",
+            person,
+            due and math.ceil(due.timestamp()),
+        )
+
+    def ring_timers(self) -> None:
+        while self._database.run("SELECT fold.ring_timers($1)", _AT_ONCE)[0][0] == _AT_ONCE:
+            pass
+
+    def _run(self, within: Connection | None, statement: str, *values: object) -> None:
+        if within:
+            fly(within, [(statement, values)])
+        else:
+            self._database.run(statement, *values)
+
+
+class _Manager(JobManager):
+    """Closes three gaps in which a job would wait for the next poll, or for ever."""
+
+    def __init__(self, connector: PsycopgConnector) -> None:
+        super().__init__(connector)
+        self._listeners: dict[str, NotificationCallback] = {}
+        self._heard = dict.fromkeys(QUEUES, 0)
+
+    async def listen_for_jobs(
+        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
+    ) -> None:
+        (queue,) = queues or ()
+
+        async def counted(**notice: Any) -> None:
+            self._heard[queue] += 1
+            await on_notification(**notice)
+
+        self._listeners[queue] = counted
+        await super().listen_for_jobs(on_notification=counted, queues=queues)
+
+    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        """A worker forgets the notices that come while it is fetching."""
+        (queue,) = queues or ()
+        while True:
+            heard, job = self._heard[queue], await super().fetch_job(queues, worker_id)
+            if job or heard == self._heard[queue]:
+                return job
+
+    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
+        """Left running under a live worker, it would keep its lock."""
+        while True:
+            try:
+                await super().finish_job(job, status, delete_job)
+                break
+            except ConnectorException as error:
+                if isinstance(error.__cause__, psycopg.errors.RaiseException):
+                    return  # it was taken over
+                await asyncio.sleep(0.5)
+        # Nothing announces a job that was waiting for this one's lock.
+        if listener := self._listeners.get(job.queue):
+            await listener(channel="", notification={"type": "job_inserted", "job_id": 0})
+
+
+async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    await connection.execute(f"{PLANNING} SET enable_sort = off")

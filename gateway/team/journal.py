@@ -1,0 +1,172 @@
+"""A person's log in PostgreSQL.
+
+A writer takes no lock. It decides on the last position, and inserts the next record, its index and
+its job together; if another writer had that number first, it decides again.
+"""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count
+from typing import Any, TypeVar
+
+from psycopg import errors
+
+from fold.gateway.store.index import Index, Position, head_text
+from fold.gateway.store.log import line_of
+from fold.gateway.store.position import decoded, item_of, searchable
+from fold.gateway.store.sql import Sql
+from fold.gateway.team.database import Database
+from fold.gateway.team.person import Person
+from fold.gateway.team.session import Result, Session, removed, transaction
+from fold.gateway.team.wire import Connection
+from fold.kernel.errors import Json
+from fold.kernel.model import Head, Item
+
+T = TypeVar("T")
+
+GREW = "fold_grew"  # the channel on which a commit names its person
+_MOST_KEPT = 500  # answers, or items, that one position remembers
+_ADD = "INSERT INTO records VALUES (?, ?, ?, ?)"
+_ITEMS = (
+    "SELECT value, (SELECT body FROM versions WHERE id = value AND seq <= ?2 "
+    "ORDER BY seq DESC LIMIT 1) FROM json_each(?1)"
+)
+
+
+class _OvertakenError(Exception):
+    pass
+
+
+class _Remembering:
+    """What is asked of one position has the same answer for ever. Threads may share it."""
+
+    def __init__(self, fresh: Callable[[], Session]) -> None:
+        self._fresh = fresh
+        self._answers: dict[tuple[object, ...], Result] = {}
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Result:
+        key = (sql, *parameters)
+        if (answer := self._answers.get(key)) is None:
+            answer = self._fresh().execute(sql, parameters)
+            answer.fetchall()
+            if len(self._answers) < _MOST_KEPT and sql != _ITEMS:
+                self._answers[key] = answer
+        return answer
+
+    def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> None:
+        raise TypeError("a position is only read")
+
+
+class _Position(Position):
+    def item(self, item_id: str) -> Item | None:
+        """A miss fetches the next layer whole, since that is what will be asked for next."""
+        known = self.known
+        if item_id not in known:
+            below = (child for item in [*known.values()] if item for child in item.children)
+            # JSON in PostgreSQL cannot hold NUL, and no item's id does.
+            own = searchable(item_id).replace("\0", "?")
+            ids = [own, *(name for name in (*self.head.roots, *below) if name not in known)]
+            rows = self._db.execute(_ITEMS, (json.dumps(ids), self.head.event_seq))
+            known.update({name: decoded(body, item_of) for name, body in rows if body})
+        return known.setdefault(item_id, None)
+
+
+class _Index(Index):
+    def __init__(self, storage: "TeamStorage", db: Session) -> None:
+        super().__init__(db, storage.person.log_id, storage.person.budget)
+        self._storage = storage
+        last = db.execute("SELECT head, batch_id FROM records ORDER BY seq DESC LIMIT 1").fetchone()
+        if last is None:
+            raise removed()
+        # With the batch id, in case the database was taken back to an earlier time.
+        mark, now = storage.last
+        if now is None or mark != last or len(now.known) > _MOST_KEPT:
+            now = self._position(last[0])
+            storage.last = last, now
+        self.now = now
+
+    def append(self, record: Json) -> None:
+        storage, state = self._storage, self._position(head_text(self.now.head))
+        state.known.update(self.now.known)
+        try:
+            with transaction(storage.database, storage.person.id) as db:
+                # First, so that of two writers the later waits here, holding nothing.
+                row = [state.head.event_seq + 1, record["batch_id"], "", line_of(record)]
+                db.execute(_ADD, row)
+                self._apply(state, record, db)
+                row[2] = head_text(state.head)
+                db.execute(
+                    f"SELECT fold.wake(?1), pg_notify('{GREW}', ?1::text)", (storage.person.id,)
+                )
+        except errors.UniqueViolation as error:
+            if error.diag.table_name != "records":
+                raise
+            raise _OvertakenError from None
+        storage.last = (row[2], record["batch_id"]), state
+
+    def load(self, lines: Iterable[bytes], db: Session) -> None:
+        """The tables are read as they are written, so each record is flushed by itself."""
+        state = _Position(db, self.now.head)
+        for line in lines:
+            record = json.loads(line)
+            self._apply(state, record, db)
+            db.execute(
+                _ADD, (state.head.event_seq, record["batch_id"], head_text(state.head), line)
+            )
+            db.flush()
+
+    def _records(self, condition: str, *values: object) -> list[Json]:
+        query = f"SELECT seq, line FROM records WHERE {condition}"
+        last = self.now.head.event_seq
+        return [json.loads(line) for seq, line in self._db.execute(query, values) if seq <= last]
+
+    def _position(self, saved: str) -> Position:
+        return _Position(_Remembering(self._storage.session), self._head(saved))
+
+
+class TeamStorage:
+    def __init__(self, database: Database, person: Person) -> None:
+        self.database, self.person = database, person
+        self.last: tuple[object, Position | None] = None, None
+        self.watched: Callable[[], object] | None = None  # a server's stamp, which costs no query
+        self._writing = threading.RLock()
+
+    def session(self) -> Session:
+        return Session(self.database, self.person.id)
+
+    def read(self, query: Callable[[Index], T]) -> T:
+        return query(_Index(self, self.session()))
+
+    def write(self, budget: int, work: Callable[[Index], T]) -> T:
+        with self._writing:  # only so that our own threads waste no decision on each other
+            for attempt in count():
+                try:
+                    return self.read(work)
+                except _OvertakenError:
+                    time.sleep(random.random() * min(attempt, 20) / 500)
+        raise AssertionError
+
+    def stamp(self) -> object:
+        if self.watched:
+            return self.watched()
+        return self.session().execute("SELECT max(seq) FROM records").fetchone()
+
+    def begun(self) -> bool:
+        return True
+
+    def begin(self, within: Connection, header: bytes, lines: Iterable[bytes] = ()) -> None:
+        """Write a new person's log, as the lines of an `events.jsonl` that is known to be sound."""
+        db = Session(self.database, self.person.id, within)
+        db.execute(_ADD, (0, None, head_text(Head(self.person.budget)), header))
+        _Index(self, db).load(lines, db)
+
+    def lines(self, within: Connection | None = None) -> Iterator[bytes]:
+        """What `events.jsonl` would hold, header first."""
+        db: Sql = Session(self.database, self.person.id, within)
+        query, seq = "SELECT line FROM records WHERE seq >= ? ORDER BY seq LIMIT 1000", 0
+        while rows := db.execute(query, (seq,)).fetchall():
+            yield from (line for (line,) in rows)
+            seq += len(rows)

@@ -1,0 +1,80 @@
+"""A pass for one person, as a job: every channel is brought up to date, and the timer is set."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+from fold.gateway.assembly import Lane
+from fold.gateway.delivery.courier import Report
+from fold.gateway.delivery.lookout import Lookout
+from fold.gateway.expiry import next_expiry
+from fold.gateway.rendering import Studio
+from fold.gateway.server.logs import account_of, log, log_delivery
+from fold.gateway.team.database import UNAVAILABLE
+from fold.gateway.team.gateway import PersonGateway, Recent
+from fold.gateway.team.home import TakenOverError
+from fold.gateway.team.team import RECENT, Team
+from fold.gateway.team.workshop import OrderingStudio
+from fold.kernel.errors import FoldError
+
+_AFTER_TROUBLE = timedelta(minutes=1)
+
+
+class _PassGateway(PersonGateway):
+    def _studio(self) -> Studio:
+        resources = self.home.team.resources
+        return OrderingStudio(self.journal, self.ledger, self.config.reader, resources)
+
+
+class Passes:
+    def __init__(self, team: Team) -> None:
+        self._team = team
+        self._idle = Recent(lambda person: _PassGateway(team.home(person)), RECENT)
+
+    def run(self, job: int | None, person: int) -> None:
+        """Raises only if the database is away, or the person is gone."""
+        who, gateway = self._team.person(person), None
+        try:
+            gateway = self._idle.take(who)
+            gateway.home.job = job
+            due = _deliver(gateway)
+            self._idle.put(who, gateway)
+        except TakenOverError:
+            message = f"{who.name}: another worker has taken this pass over"
+            log(logging.WARNING, "taken_over", message, person=who.name)
+            return
+        except Exception as error:
+            if isinstance(error, FoldError) and error.code in (UNAVAILABLE, "unknown_person"):
+                raise
+            why = gateway.mask(account_of(error)) if gateway else account_of(error)
+            log(logging.ERROR, "trouble", f"{who.name}: {why}", person=who.name)
+            due = datetime.now(UTC) + _AFTER_TROUBLE
+        self._team.jobs.set_timer(person, due)
+
+
+def _deliver(gateway: PersonGateway) -> datetime | None:
+    """Returns when to look again."""
+    lanes, name = list(gateway.lanes.values()), gateway.home.person.name
+
+    def run(lane: Lane) -> Report:
+        report = lane.courier.deliver()
+        for entry in report.deliveries:
+            log_delivery(entry, person=name)
+        for order in report.ahead:
+            order()
+        return report
+
+    if not lanes:  # what has expired is withdrawn all the same
+        now = gateway.clock()
+        return next_expiry(Lookout(gateway.journal).see(now)[0], now)
+    if len(lanes) == 1:
+        reports = [run(lanes[0])]
+    else:
+        with ThreadPoolExecutor(len(lanes)) as pool:
+            reports = list(pool.map(run, lanes))
+            # What one channel sent, or failed to send, may call for something on another.
+            if any(report.deliveries for report in reports):
+                reports = list(pool.map(run, lanes))
+            if any(report.deliveries for report in reports):
+                return gateway.clock()
+    return min(filter(None, (report.look_again for report in reports)), default=None)

@@ -1,0 +1,134 @@
+"""`fold serve --database`: each person's routes under `/p/NAME/`. It keeps nothing of its own."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import unquote, urlsplit
+
+from anyio.to_thread import current_default_thread_limiter
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from fold.gateway.server.logs import account_of, log
+from fold.gateway.server.vitals import Vitals
+from fold.gateway.server.web.answers import answer
+from fold.gateway.server.web.api import api_route, widget_route
+from fold.gateway.server.web.app import guarded, routed
+from fold.gateway.server.web.board import board_route
+from fold.gateway.server.web.hooks import hooks_route
+from fold.gateway.server.web.mcp import mcp_route
+from fold.gateway.server.web.page import page_route
+from fold.gateway.server.web.site import Rate, Site
+from fold.gateway.team.database import UNAVAILABLE
+from fold.gateway.team.gateway import PersonGateway, Recent
+from fold.gateway.team.jobs import QUEUES
+from fold.gateway.team.person import Person
+from fold.gateway.team.team import RECENT, Team
+from fold.gateway.team.watch import Watch
+from fold.kernel.errors import FoldError
+
+# By the first segment of the path. Each is built when that person first needs it.
+PERSON_ROUTES: dict[str, Callable[[Site], BaseRoute]] = {
+    "v1": api_route,
+    "w": widget_route,
+    "mcp": mcp_route,
+    "board": board_route,
+    "r": page_route,
+    "hooks": hooks_route,
+}
+_THREADS = 512  # a tool call over MCP keeps one while it waits for the person
+_LATE = 600  # seconds that a job may wait before the team counts as failing
+_WAITING = (
+    "SELECT DISTINCT queue_name FROM procrastinate_jobs job WHERE status = 'todo' AND coalesce("
+    "scheduled_at, (SELECT min(at) FROM procrastinate_events WHERE job_id = job.id)"
+    ") < now() - $1 * interval '1s' AND NOT EXISTS ("
+    "SELECT FROM procrastinate_jobs WHERE lock = job.lock AND status = 'doing' AND $2 = queue_name)"
+)
+
+
+class _Place:
+    """One person's site."""
+
+    def __init__(self, team: Team, watch: Watch, person: Person) -> None:
+        self.home = team.home(person)
+        self.home.storage.watched = partial(watch.stamp, person.id)
+        self._site = Site(PersonGateway(self.home), partial(_wake, team, person.id), Vitals())
+        self._apps: dict[str, ASGIApp] = {}
+
+    def app(self, segment: str) -> ASGIApp:
+        if segment not in self._apps:
+            self._apps[segment] = routed(self._site, [PERSON_ROUTES[segment](self._site)])
+        return self._apps[segment]
+
+
+class TeamServer:
+    def __init__(self, team: Team) -> None:
+        self._team, self._watch = team, Watch(team.database)
+        self._places = Recent(partial(_Place, team, self._watch), RECENT)
+        self._prefix = unquote(urlsplit(team.settings.public_url or "").path).rstrip("/")
+        self._complaints = Rate(10, 1 / 10)
+        self.routes = [Route("/health", self._health)]
+        self.app = guarded(self._respond)
+
+    def close(self) -> None:
+        self._watch.close()
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        current_default_thread_limiter().total_tokens = _THREADS
+        try:
+            app, scope = await self._find(scope)
+        except Exception as error:
+            app = self._refusal(error)
+        await app(scope, receive, send)
+
+    async def _find(self, scope: Scope) -> tuple[ASGIApp, Scope]:
+        # Some proxies take a sub-path off, and some pass it on.
+        root = self._prefix if scope["path"].startswith(f"{self._prefix}/") else ""
+        match scope["path"].removeprefix(root).split("/"):
+            case ["", "p", name, segment, *_] if segment in PERSON_ROUTES:
+                place = await run_in_threadpool(self._place, name)
+                return place.app(segment), {**scope, "root_path": f"{root}/p/{name}"}
+        for route in self.routes:
+            fit, found = route.matches(inner := {**scope, "root_path": root})
+            if fit.value:
+                return route.handle, {**inner, **found}
+        raise FoldError("not_found", "A person's routes are under /p/NAME/.")
+
+    def _place(self, name: str) -> _Place:
+        place = self._places.get(person := self._team.person(name))
+        place.home.person = person  # with their tokens as they are now
+        return place
+
+    def _refusal(self, error: Exception) -> Response:
+        """The caller has proved nothing yet, so it learns nothing of the person or the team."""
+        code = error.code if isinstance(error, FoldError) else "internal_error"
+        if code in ("not_found", "unknown_person"):
+            message = "This address is wrong. A person's routes are under /p/NAME/."
+            return answer(FoldError("not_found", message).refusal())
+        if self._complaints.allows():
+            log(logging.ERROR, "trouble", account_of(error), code=code)
+        why = "try again" if code == UNAVAILABLE else "the server's log says why"
+        return answer(FoldError(code, f"That cannot be done now; {why}.").refusal(), 503)
+
+    async def _health(self, _: Request) -> Response:
+        """503 only for what another server might do better; a slow queue is no such thing."""
+        try:
+            late = await run_in_threadpool(self._team.database.run, _WAITING, _LATE, QUEUES[-1])
+        except FoldError:
+            return PlainTextResponse("failing: the database does not answer", 503)
+        if late:
+            queues = ", ".join(sorted(queue for (queue,) in late))
+            return PlainTextResponse(f"degraded: no worker is taking jobs from: {queues}")
+        return PlainTextResponse("ok")
+
+
+def _wake(team: Team, person: int) -> None:
+    """For what a route put in the ledger alone. A record in the log has asked already."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        team.jobs.wake(None, person)

@@ -1,0 +1,48 @@
+"""What every worker does now and then. Each step is one statement, so none needs to lead."""
+
+import logging
+
+from fold.gateway.server.logs import log
+from fold.gateway.team.jobs import MEDIA
+from fold.gateway.team.team import Team
+from fold.gateway.team.workshop import KEPT
+
+# A copy with a new id, not Procrastinate's retry: that fails if a job with the same queueing lock
+# is waiting, and would let a frozen worker, on waking, finish the job that is now another's.
+# Just after the database has started, no worker has had the time to show that it is alive.
+_TAKE_OVER = """
+    WITH dead AS (
+        DELETE FROM procrastinate_jobs WHERE id = ANY (ARRAY(
+            SELECT id FROM procrastinate_jobs job
+            WHERE status = 'doing' AND pg_postmaster_start_time() < now() - $1 * interval '1s'
+                AND NOT EXISTS (
+                    SELECT FROM procrastinate_workers
+                    WHERE id = job.worker_id AND last_heartbeat > now() - $1 * interval '1s')
+            FOR UPDATE SKIP LOCKED))
+        RETURNING queue_name, task_name, priority, lock, queueing_lock, args
+    ), again AS (
+        INSERT INTO procrastinate_jobs (queue_name, task_name, priority, lock, queueing_lock, args)
+        SELECT * FROM dead ON CONFLICT DO NOTHING
+    )
+    SELECT count(*), pg_notify('procrastinate_queue_v1#' || queue_name,
+        '{"type": "job_inserted", "job_id": 0}')
+    FROM dead GROUP BY queue_name
+"""
+_DUE_FOR_PRUNING = """
+    UPDATE fold.people SET pruned_at = now() WHERE id = ANY (ARRAY(
+        SELECT id FROM fold.people WHERE pruned_at < now() - interval '7 days'
+        LIMIT 50 FOR NO KEY UPDATE SKIP LOCKED))
+    RETURNING id
+"""
+_UNUSED = "DELETE FROM fold.files WHERE name LIKE 'cache/made-%' AND written < now() - $1::interval"
+
+
+def sweep(team: Team, takeover: float) -> None:
+    run = team.database.run
+    if taken := sum(count for count, _ in run(_TAKE_OVER, takeover)):
+        message = f"Took over {taken} jobs from workers that have gone silent"
+        log(logging.WARNING, "took_over", message, jobs=taken)
+    team.jobs.ring_timers()  # any that was set just as its second's job began
+    run(_UNUSED, f"{KEPT.total_seconds()}s")
+    for (person,) in run(_DUE_FOR_PRUNING):
+        team.jobs.defer(None, MEDIA, "prune", f"prune:{person}", {"person": person}, priority=-1)

@@ -1,0 +1,117 @@
+"""A team, as one process sees it. All that lasts is in the database."""
+
+import json
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import ProgrammingError
+
+from fold.gateway.replies.buttons import new_key
+from fold.gateway.team.database import Database
+from fold.gateway.team.gateway import PersonGateway, Recent
+from fold.gateway.team.home import TeamHome, TeamShelf
+from fold.gateway.team.jobs import Jobs
+from fold.gateway.team.person import CONFIG, KEY, TOKENS, Person
+from fold.gateway.team.schema import migrate
+from fold.gateway.team.sealing import Sealer
+from fold.gateway.team.session import Session, removed
+from fold.gateway.team.settings import Settings
+from fold.gateway.team.wire import Connection, fly
+from fold.kernel.errors import FoldError, excerpt
+from fold.renderers.api import Resources
+
+RECENT = 500  # people whose gateways a process keeps
+
+_FILES = (CONFIG, KEY, TOKENS)
+_PERSON = "SELECT id, name, log_id, budget, version, {} FROM fold.people p WHERE".format(
+    ", ".join(
+        f"(SELECT sealed FROM fold.files WHERE person = p.id AND name = '{n}')" for n in _FILES
+    )
+)
+
+
+class Team:
+    def __init__(self, settings: Settings, *, frozen_after: float = 30.0) -> None:
+        """Migrates the database, if it is behind."""
+        try:
+            conninfo_to_dict(settings.database)
+        except ProgrammingError:  # which would quote it, password and all
+            message = "The database should be a URL such as postgresql://USER@HOST/NAME."
+            raise FoldError("invalid_settings", message, target="database") from None
+        self.settings, self.sealer = settings, Sealer(settings.key)
+        self.database = Database(settings.database, frozen_after=frozen_after)
+        migrate(self.database)
+        self.jobs = Jobs(self.database)
+        self._scratch = tempfile.TemporaryDirectory(prefix="fold-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._scratch.name)
+        self.resources = Resources(self.scratch / "cache")  # one browser and voice for everyone
+        self._gateways = Recent(lambda person: PersonGateway(self.home(person)), RECENT)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.resources.close()
+        self.database.close()
+        self._scratch.cleanup()
+
+    def url_of(self, name: str) -> str | None:
+        base = self.settings.public_url
+        return base and f"{base.rstrip('/')}/p/{name}"
+
+    def person(self, who: str | int, within: Connection | None = None) -> Person:
+        """By name or by id."""
+        query = f"{_PERSON} {'id' if isinstance(who, int) else 'name'} = $1"
+        rows = fly(within, [(query, (who,))])[0] if within else self.database.run(query, who)
+        if not rows:
+            if isinstance(who, int):
+                raise removed()
+            message = f"No one is called {excerpt(who)!r}; `fold people list` has the names."
+            raise FoldError("unknown_person", message, target=excerpt(who))
+        number, name, log_id, budget, version, *sealed = rows[0]
+        files = {file: data for file, data in zip(_FILES, sealed, strict=True) if data}
+        return Person(number, name, log_id, budget, version, files)
+
+    def home(self, person: Person) -> TeamHome:
+        return TeamHome(self, person)
+
+    def gateway(self, person: Person) -> PersonGateway:
+        """Shared by this process's threads; do not close it."""
+        return self._gateways.get(person)
+
+    def create(
+        self,
+        within: Connection,
+        name: str,
+        header: bytes,
+        records: Iterable[bytes] = (),
+        key: bytes | None = None,
+    ) -> Person:
+        """A person with an empty config, whose log is these lines of a sound `events.jsonl`."""
+        fields = json.loads(header)
+        add = "INSERT INTO fold.people (name, log_id, budget) VALUES ($1, $2, $3) "
+        values = (name, fields["id"], fields["budget"])
+        if not fly(within, [(f"{add} ON CONFLICT DO NOTHING RETURNING id", values)])[0]:
+            raise FoldError("person_exists", f"There is a person called {name!r}.", target=name)
+        home = self.home(self.person(name, within))
+        home.storage.begin(within, header, records)
+        follow = Session(self.database, home.person.id, within)
+        follow.execute("INSERT INTO log VALUES (?)", (fields["id"],)).fetchall()
+        shelf = TeamShelf(home, within)
+        shelf.write(KEY, key or new_key())
+        shelf.write(CONFIG, b"")
+        return self.person(name, within)
+
+    def configure(self, within: Connection, person: Person, text: str) -> Person:
+        """Store a config as it is, and ask for a pass. Checking it is the caller's part."""
+        count = "UPDATE fold.people SET version = version + 1 WHERE id = $1"
+        fly(within, [(count, (person.id,))])
+        TeamShelf(self.home(person), within).write(CONFIG, text.encode())
+        self.jobs.wake(within, person.id)
+        return self.person(person.id, within)

@@ -1,0 +1,44 @@
+"""Whose logs have grown, as the database announces it, so that a waiting call costs no query."""
+
+import threading
+from collections import Counter
+from contextlib import suppress
+
+from fold.gateway.team.database import Database, translated
+from fold.gateway.team.journal import GREW
+from fold.kernel.errors import FoldError
+
+_LOOK_UP = 1.0  # seconds between looks at whether to stop
+_PROBE_EVERY = 30  # of those; a connection that only listens cannot tell that it is cut
+
+
+class Watch:
+    def __init__(self, database: Database) -> None:
+        self._database, self._closed = database, threading.Event()
+        self._grown: Counter[int] = Counter()
+        self._connections = 0  # anything may have happened between two of them
+        threading.Thread(target=self._run, name="watch", daemon=True).start()
+
+    def stamp(self, person: int) -> object:
+        return self._connections, self._grown[person]
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
+            with suppress(FoldError), translated():  # each call that meets the outage reports it
+                self._listen()
+            self._closed.wait(_LOOK_UP)
+
+    def _listen(self) -> None:
+        with self._database.connect() as connection:
+            connection.execute(f"LISTEN {GREW}")
+            self._connections += 1
+            while True:
+                for _ in range(_PROBE_EVERY):
+                    for notice in connection.notifies(timeout=_LOOK_UP):
+                        self._grown[int(notice.payload)] += 1
+                    if self._closed.is_set():
+                        return
+                connection.execute("SELECT")

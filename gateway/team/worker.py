@@ -1,0 +1,125 @@
+"""`fold worker`: one Procrastinate worker for each queue, kept going through any outage."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from procrastinate import JobContext
+
+from fold.gateway.server.logs import account_of, log, logger
+from fold.gateway.team import workshop
+from fold.gateway.team.database import UNAVAILABLE
+from fold.gateway.team.jobs import MEDIA, PASSES, REPLIES
+from fold.gateway.team.passes import Passes
+from fold.gateway.team.sweeping import sweep
+from fold.gateway.team.team import Team
+from fold.gateway.upkeep.prune import prune
+from fold.kernel.errors import FoldError
+
+_SHUTDOWN = 15.0  # seconds
+_POLL = 0.5  # seconds; how late a timer may ring
+_MEDIA_AT_ONCE = 2
+_MOST_STREAMS = 1000
+
+
+class Worker:
+    def __init__(self, team: Team, queues: Collection[str], passes: int, takeover: float) -> None:
+        self._team, self._queues, self._takeover = team, sorted(set(queues)), takeover
+        self._seats = {PASSES: passes, MEDIA: _MEDIA_AT_ONCE, REPLIES: _MOST_STREAMS}
+        self._threads = ThreadPoolExecutor(passes + _MEDIA_AT_ONCE + 1, "job")
+        self._stopping = asyncio.Event()
+        self._fault: str | None = None
+        run_pass = Passes(team).run
+        self._task("pass", run_pass)
+        self._task("timers", lambda _: team.jobs.ring_timers())
+        self._task("render", lambda _, **order: workshop.render(team, **order))
+        self._task("prune", lambda _, person: self._prune(person))
+
+    async def run(self) -> bool:
+        """Until SIGINT or SIGTERM. Returns whether every job under way was finished."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
+        await self._team.jobs.app.open_async()
+        tasks = [asyncio.create_task(self._work(queue)) for queue in self._queues]
+        tasks.append(asyncio.create_task(self._sweep()))
+        log(logging.INFO, "working", f"Working on: {', '.join(self._queues)}", queues=self._queues)
+        await self._stopping.wait()
+        for task in tasks:
+            task.cancel()
+        _, late = await asyncio.wait(tasks, timeout=_SHUTDOWN)
+        if late:
+            log(logging.WARNING, "abandoned", "Not waiting longer; another worker takes it over.")
+        else:
+            await self._team.jobs.app.close_async()
+        log(logging.INFO, "stopped", "Stopped")
+        return not late
+
+    def _task(self, name: str, work: Callable[..., object]) -> None:
+        async def task(context: JobContext, /, **arguments: Any) -> None:
+            """A job that ends is deleted, so it outlasts an outage rather than fail."""
+            while True:
+                try:
+                    return await self._in_thread(partial(work, context.job.id, **arguments))
+                except FoldError as error:
+                    if error.code == "unknown_person":
+                        return None
+                    self._trouble(error)
+                    if error.code != UNAVAILABLE:
+                        return None
+                await asyncio.sleep(1)
+
+        self._team.jobs.app.task(name=name, pass_context=True)(task)
+
+    async def _in_thread(self, work: Callable[[], object]) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    async def _work(self, queue: str) -> None:
+        """Procrastinate's worker ends when it loses the database, or was taken for dead."""
+        while not self._stopping.is_set():
+            try:
+                await self._team.jobs.app.run_worker_async(
+                    queues=[queue],
+                    concurrency=self._seats[queue],
+                    fetch_job_polling_interval=_POLL if queue == PASSES else 4 * _POLL,
+                    update_heartbeat_interval=self._takeover / 4,
+                    stalled_worker_timeout=10 * self._takeover,
+                    # A stream never ends by itself. The others' threads cannot be interrupted.
+                    shutdown_graceful_timeout=0 if queue == REPLIES else None,
+                    delete_jobs="always",
+                    install_signal_handlers=False,
+                )
+            except Exception as error:
+                cause = " ".join(str(error.__cause__ or error).splitlines()[:1])
+                self._trouble(FoldError(UNAVAILABLE, f"Cannot take jobs, for now: {cause}"))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), 1)
+
+    async def _sweep(self) -> None:
+        def once() -> None:
+            sweep(self._team, self._takeover)
+
+        while True:
+            try:
+                await self._in_thread(once)
+                if self._fault:
+                    log(logging.INFO, "recovered", "The database answers again")
+                self._fault = None
+            except Exception as error:
+                self._trouble(error)
+            await asyncio.sleep(self._takeover / 3)
+
+    def _prune(self, person: int) -> None:
+        home = self._team.home(self._team.person(person))
+        prune(home, home.moment(None), logger.warning)
+
+    def _trouble(self, error: Exception) -> None:
+        """An outage is said once, however many jobs meet it."""
+        code = error.code if isinstance(error, FoldError) else None
+        if not (code == UNAVAILABLE and self._fault):
+            log(logging.ERROR, "trouble", account_of(error), code=code)
+        self._fault = self._fault or (code if code == UNAVAILABLE else None)

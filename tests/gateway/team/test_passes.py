@@ -1,0 +1,204 @@
+"""Passes, timers, the media queue and the sweep, one job at a time and in this process."""
+
+import logging
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from fold import FoldError, FoldStore
+from fold.gateway import plugins
+from fold.gateway.delivery.ledger import Ledger
+from fold.gateway.team import workshop
+from fold.gateway.team.passes import Passes
+from fold.gateway.team.sweeping import sweep
+from fold.kernel.document import Block, Document, File, line
+from fold.renderers.api import Artifact
+from tests.support.batches import ask
+from tests.support.homes import ALERTS
+from tests.support.ntfy import Phone
+from tests.support.processes import wait_for
+from tests.support.teams import add, jobs
+
+PICTURE = '[[routes]]\nto = "phone"\nsend = "overview"\non = "change"\n'
+
+
+class Hand:
+    """A worker that takes a job only when told to."""
+
+    def __init__(self, team):
+        self.team, self.passes = team, Passes(team)
+        ((self.id,),) = team.database.run("SELECT * FROM procrastinate_register_worker_v1()")
+
+    def fetch(self, queue="passes"):
+        query = "SELECT id, args FROM procrastinate_fetch_job_v2(ARRAY[%s::varchar], %s)"
+        with self.team.database.connection() as db:
+            job = db.execute(query, (queue, self.id))
+            return next((row for row in job if row[0]), None)
+
+    def work(self, queue="passes"):
+        job, arguments = self.fetch(queue)
+        if queue == "media":
+            workshop.render(self.team, **arguments)
+        else:
+            self.passes.run(job, **arguments)
+        self.team.database.run("SELECT procrastinate_finish_job_v1($1, 'succeeded', true)", job)
+        return arguments["person"]
+
+    def fall_silent(self):
+        query = "UPDATE procrastinate_workers SET last_heartbeat = '2000-01-01' WHERE id = $1"
+        self.team.database.run(query, self.id)
+
+
+@pytest.fixture
+def hand(team):
+    return Hand(team)
+
+
+@pytest.fixture
+def ann(team, ntfy):
+    def make(routes=ALERTS):
+        phone = Phone(ntfy)
+        home = add(team, "ann", phone.table + routes)
+        return home, FoldStore(home), phone
+
+    return make
+
+
+@pytest.fixture
+def painter(monkeypatch):
+    """In place of the browser, which the worker's own test uses."""
+    calls, load = [], plugins.load
+
+    def paint(request):
+        calls.append(request.snapshot.head.event_seq)
+        if "broken" in request.snapshot.items:
+            raise FoldError("render_failed", "No browser.")
+        document = Document("Overview", (Block((line(f"at {calls[-1]}"),)),))
+        return Artifact(document, files=(File("o.png", "image/png", b"\x89PNG\xff\0"),))
+
+    monkeypatch.setattr(
+        plugins, "load", lambda g, name: paint if name == "overview" else load(g, name)
+    )
+    return calls
+
+
+def timers(team):
+    return team.database.run("SELECT person, extract(epoch FROM due) FROM fold.timers")
+
+
+def test_a_pass_rings_once_and_an_idle_person_has_no_job(team, hand, ann):
+    _, store, phone = ann()
+    store.place(ask("visa"))
+    hand.work()
+    store.append("nothing to ring for")
+    hand.work()
+    assert [ring["title"] for ring in phone.rings()] == ["#1 visa"]
+    assert team.database.run("SELECT FROM procrastinate_jobs") == [] and timers(team) == []
+
+
+def test_a_commit_during_a_pass_gets_another_which_waits_for_the_first(team, hand, ann):
+    _, store, _ = ann()
+    assert hand.fetch()
+    store.place(ask("visa"))
+    assert jobs(team) == ["doing", "todo"] and Hand(team).fetch() is None
+
+
+def test_people_due_together_share_a_delayed_job_and_an_alert_overtakes_them(team, hand):
+    people = [add(team, name) for name in ("ann", "bob", "cy")]
+    due = datetime(2020, 1, 1, 8, tzinfo=UTC)
+    for home in people:
+        team.jobs.set_timer(home.person.id, due)
+    assert jobs(team, "timers") == ["todo"] and jobs(team) == []
+    team.database.run("DELETE FROM procrastinate_jobs")
+    team.jobs.ring_timers()
+    FoldStore(people[2]).place(ask("leak"))
+    assert [hand.work() for _ in people] == [people[n].person.id for n in (2, 0, 1)]
+    assert hand.fetch() is None and timers(team) == []
+
+
+def test_a_pass_sets_the_timer_even_with_no_channel(team, hand):
+    home, end = add(team, "ann"), datetime.now(UTC).replace(microsecond=0) + timedelta(hours=1)
+    FoldStore(home).place({"id": "a", "expires": end.isoformat()})
+    hand.work()
+    team.jobs.ring_timers()
+    assert timers(team) == [(home.person.id, end.timestamp())] and hand.fetch() is None
+
+
+def test_a_new_config_is_used_by_the_next_pass(team, hand, ann, ntfy):
+    home, store, _ = ann()
+    hand.work()
+    with team.database.transaction() as db:
+        team.configure(db, home.person, (second := Phone(ntfy)).table + ALERTS)
+    store.place(ask("visa"))
+    hand.work()
+    assert len(second.rings()) == 1
+
+
+def test_a_config_that_is_no_longer_allowed_is_logged_and_tried_again(team, hand, caplog):
+    home = add(team, "ann", '[channels.phone]\nurl = "ntfy://127.0.0.1:9/topic"\n')
+    with caplog.at_level(logging.ERROR, "fold"):
+        hand.work()
+    assert "ann: " in caplog.text and "127.0.0.1:9" in caplog.text
+    assert [person for person, _ in timers(team)] == [home.person.id]
+
+
+def test_a_silent_workers_job_is_taken_over_and_it_can_then_send_nothing(team, hand, ann):
+    _, store, phone = ann()
+    store.place(ask("visa"))
+    job, arguments = hand.fetch()
+    sweep(team, 3600)
+    assert jobs(team) == ["doing"]
+    hand.fall_silent()
+    wait_for(lambda: sweep(team, 1) or jobs(team) == ["todo"])
+    hand.passes.run(job, **arguments)
+    assert phone.rings() == []
+    Hand(team).work()
+    assert len(phone.rings()) == 1
+
+
+def test_an_alert_goes_out_while_its_picture_waits(team, hand, ann, painter):
+    _, store, phone = ann(PICTURE + ALERTS)
+    store.place(ask("visa"))
+    hand.work()
+    assert len(phone.rings()) == len(phone.messages()) == 1 and painter == []
+    assert jobs(team, "render") == ["todo"] and jobs(team) == [] and timers(team) == []
+    hand.work("media")
+    hand.work()
+    picture = phone.messages()[-1]
+    assert phone.request("GET", picture["attachment"]["url"]).content == b"\x89PNG\xff\0"
+    assert painter == [1] and jobs(team, "render") == []
+
+
+def test_a_picture_that_is_kept_current_is_made_again_if_the_log_moved(team, hand, ann, painter):
+    _, store, phone = ann(PICTURE)
+    store.place(ask("visa"))
+    hand.work()
+    hand.work("media")
+    store.place(ask("rent"))
+    hand.work()
+    assert phone.messages() == []
+    hand.work("media")
+    hand.work()
+    assert painter == [1, 2] and ["at 2" in m["message"] for m in phone.messages()] == [True]
+
+
+def test_a_picture_that_cannot_be_made_is_a_failed_delivery(team, hand, ann, painter):
+    home, store, _ = ann(PICTURE)
+    store.place({"id": "broken"})
+    hand.work()
+    hand.work("media")
+    hand.work()
+    (entry,) = [d for d in Ledger(home, pytest.fail).deliveries() if d.failed]
+    assert (entry.error, entry.detail) == ("render_failed", "No browser.")
+
+
+def test_the_sweep_prunes_each_ledger_weekly_and_drops_old_pictures(team):
+    home, _ = add(team, "ann"), add(team, "bob")
+    for name in ("cache/made-old", "attachments/old"):
+        home.shelf.write(name, b"x")
+    team.database.run("UPDATE fold.files SET written = '2000-01-01'")
+    home.shelf.write("cache/made-new", b"x")
+    team.database.run("UPDATE fold.people SET pruned_at = '2000-01-01' WHERE name = 'ann'")
+    sweep(team, 30)
+    assert jobs(team, "prune") == ["todo"]
+    assert home.shelf.names() == ["attachments/old", "cache/made-new", "fold.toml", "signing.key"]
