@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from fold.gateway.cli.output import print_json, warn
-from fold.gateway.config.load import check_config
+from fold.gateway.config.load import Config, check_config
 from fold.gateway.config.reader import preferences
 from fold.gateway.config.source import read_source
 from fold.gateway.delivery.ledger import Ledger
@@ -14,17 +14,18 @@ from fold.kernel.errors import Json
 from fold.kernel.model import Item
 
 
-def run_deliveries(home: Home, args: Namespace) -> int:
-    source, item = read_source(home), None
+def run_deliveries(home: Home, args: Namespace, config: Config | None = None) -> int:
+    """`config` is that of a home that has no config file."""
+    source, item = {} if config else read_source(home), None
     if args.item is not None:
         item = Journal(home, warn).read(lambda index: index.now.find(args.item))
     ledger = Ledger(home, warn)
     entries, strangers = ledger.deliveries(item.id if item else None), ledger.strangers()
-    note = item and _why_silent(item, source)
+    note = item and _why_silent(item, source, config)
     if args.json:
         listed = [delivery_json(entry) for entry in entries]
         return print_json({"deliveries": listed, "note": note, "strangers": strangers})
-    zone = preferences(source).zone
+    zone = (config.reader if config else preferences(source)).zone
     for entry in entries:
         print(dated_line(entry, zone))
     if note or not entries:
@@ -34,10 +35,10 @@ def run_deliveries(home: Home, args: Namespace) -> int:
     return 0
 
 
-def _why_silent(item: Item, source: Json) -> str | None:
+def _why_silent(item: Item, source: Json, config: Config | None) -> str | None:
     if not item.active:
         return f"{item.id} is {item.status}, so it has no alert now."
-    routes = check_config(source, secrets_of=()).routes
+    routes = (config or check_config(source, secrets_of=())).routes
     if any(route.send == "alert" and route.rule.admits(item) for route in routes):
         return None
     return f"{item.id} is {item.weight} and {item.kind}, which no alert route takes."

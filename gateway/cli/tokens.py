@@ -10,7 +10,8 @@ from fold.kernel.document import inert
 from fold.kernel.errors import invalid
 
 
-def run_token(home: Home, args: Namespace) -> int:
+def run_token(home: Home, args: Namespace, base: str | None = None) -> int:
+    """`base` is the URL of a home that has no config file."""
     tokens = Tokens(home)
     for flag, given in (("--read-only", args.read_only), ("--person", args.person)):
         if given and args.action != "add":
@@ -22,7 +23,8 @@ def run_token(home: Home, args: Namespace) -> int:
     elif args.name is None:
         raise invalid("NAME", f"is required, as in `fold token {args.action} travel-agent`.")
     elif args.action == "add":
-        advice = _advice(home, args.read_only)  # a bad config must not cost a token no one saw
+        # First, since a bad config must not cost a token that no one saw.
+        advice = _advice(base or _base(home), args.read_only)
         now = home.moment(None)
         print(tokens.add(args.name, now, read_only=args.read_only, person=args.person), flush=True)
         warn(f"Keep this token; it is not shown again. {advice}")
@@ -41,11 +43,17 @@ def _list(tokens: Tokens, name: str | None) -> None:
         warn("There is no such token; make one with `fold token add NAME`.")
 
 
-def _advice(home: Home, read_only: bool) -> str:
+def _base(home: Home) -> str:
     from fold.gateway.config.schema import ConfigFile
 
     listen = read_setting(home, "listen") or ConfigFile().listen
-    base = str(read_setting(home, "public_url") or f"http://{listen}").rstrip("/")
+    return str(read_setting(home, "public_url") or f"http://{listen}").rstrip("/")
+
+
+def _advice(base: str, read_only: bool) -> str:
     if read_only:
         return f"While `fold serve` runs, a widget reads {base}/w/TOKEN/watch"
-    return f"While `fold serve` runs, send `Authorization: Bearer TOKEN` to {base}/v1/"
+    return (
+        f"While `fold serve` runs, set FOLD_URL={base} and FOLD_TOKEN, or send "
+        f"`Authorization: Bearer TOKEN` to {base}/v1/"
+    )
