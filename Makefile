@@ -24,6 +24,7 @@ test-full: lint tools
 	sh scripts/voice-whisper.sh
 	sh scripts/codex.sh
 	sh scripts/vault-search-models.sh
+	sh scripts/llama.sh
 	sh scripts/canvas-agents.sh
 	$(BIN)/pytest -q -m ''
 
@@ -44,6 +45,7 @@ tools: .venv/dev .tools/bin/ntfy
 	sh scripts/systemd.sh
 	sh scripts/axe.sh
 	sh scripts/postgres.sh
+	sh scripts/canvas-page.sh
 	$(COMPILE)
 
 install-check: .venv/product

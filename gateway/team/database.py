@@ -7,7 +7,7 @@ import psycopg
 from psycopg_pool import ConnectionPool
 
 from fold.gateway.store.sql import Row
-from fold.gateway.team.wire import Connection, fly
+from fold.gateway.team.wire import Connection, fly, is_dead
 from fold.kernel.errors import FoldError
 
 UNAVAILABLE = "database_unavailable"
@@ -73,7 +73,7 @@ class Database:
         """Whatever is not committed by the end is rolled back."""
         with translated():
             pool.open()
-            while (connection := pool.getconn()).dead:
+            while is_dead(connection := pool.getconn()):
                 connection.close()
                 pool.putconn(connection)
             try:

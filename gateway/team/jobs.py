@@ -12,9 +12,10 @@ from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager, NotificationCallback
+from psycopg_pool import AsyncConnectionPool
 
 from fold.gateway.team.database import CONNECTING, PLANNING, Database
-from fold.gateway.team.wire import Connection, fly
+from fold.gateway.team.wire import Connection, fly, is_dead
 from fold.kernel.errors import Json
 
 PASSES, MEDIA, REPLIES = QUEUES = ("passes", "media", "replies")
@@ -33,7 +34,7 @@ class Jobs:
             conninfo=database.url,
             kwargs=CONNECTING,  # autocommit, so that a frozen worker keeps no job's row locked
             configure=_configure,
-            check=None,
+            pool_factory=lambda **how: AsyncConnectionPool(**how | {"check": _check}),
             min_size=1,
             max_size=4,
             timeout=10,
@@ -118,6 +119,13 @@ class _Manager(JobManager):
         # Nothing announces a job that was waiting for this one's lock.
         if listener := self._listeners.get(job.queue):
             await listener(channel="", notification={"type": "job_inserted", "job_id": 0})
+
+
+async def _check(connection: psycopg.AsyncConnection[Any]) -> None:
+    """In place of a round trip before every statement."""
+    if is_dead(connection):
+        await connection.close()
+        raise psycopg.OperationalError("the connection was ended")
 
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:

@@ -26,10 +26,10 @@ _PLAIN = {"0": "\0", "1": "\x01"}
 class Connection(psycopg.Connection[Row]):
     names: dict[str, bytes]  # of the statements that are prepared on it
 
-    @property
-    def dead(self) -> bool:
-        """An idle connection has nothing to read, unless the server has said goodbye."""
-        return self.closed or _ready(self.pgconn, selectors.EVENT_READ, 0)
+
+def is_dead(connection: psycopg.BaseConnection[Any]) -> bool:
+    """An idle connection has nothing to read, unless the server has said goodbye."""
+    return connection.closed or _ready(connection.pgconn, selectors.EVENT_READ, 0)
 
 
 def fly(connection: Connection, statements: Sequence[Statement]) -> list[list[Row]]:

@@ -20,6 +20,7 @@ from fold.gateway.server.web.mcp import mcp_route
 from fold.gateway.server.web.monitoring import health_route, metrics_route
 from fold.gateway.server.web.page import page_route
 from fold.gateway.server.web.podcast import podcast_route
+from fold.gateway.server.web.reports import reports_route
 from fold.gateway.server.web.site import Site
 
 # Any route but the first checks a signature or a token, and answers a bad one by `Site.refuse`.
@@ -28,6 +29,7 @@ ROUTES: tuple[Callable[[Site], BaseRoute], ...] = (
     metrics_route,
     hooks_route,
     page_route,
+    reports_route,
     board_route,
     podcast_route,
     api_route,
