@@ -6,14 +6,17 @@ from hashlib import sha256
 
 from pydantic import BaseModel
 
-from fold.channels.api import Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
-from fold.channels.http import open_client
+from fold.channels.api import SOON, Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
+from fold.channels.http import URL_KEYS, open_client
 from fold.channels.matrix.address import MatrixOptions, locate
 from fold.channels.matrix.content import OWN_KEY, Content, attached, edit_of, marks, struck, worded
 from fold.channels.matrix.homeserver import MOST_FILE_BYTES, Homeserver, Refusal, path
+from fold.channels.matrix.line import Senders
 from fold.channels.matrix.room import Room, Rooms
-from fold.channels.matrix.timeline import read_room
+from fold.channels.matrix.timeline import read_events, read_room
 from fold.channels.options import parse_options, split_url
+from fold.channels.sharing import Seat
+from fold.kernel.errors import Json
 
 
 class _Stored(BaseModel):
@@ -43,6 +46,16 @@ class Matrix:
         self._notices = url.query.get("msgtype", "").lower() == "notice"
         self._server = Homeserver(open_client(settings, url, address.base, options), address)
         self._rooms = Rooms(self._server, address)
+        # A line sorts by sender, so it needs a whole id for the person.
+        names = (address.person,) if address.person and ":" in address.person else ()
+        login = (address.user, address.secret, options.ca_file, *map(url.query.get, URL_KEYS))
+        self.seat = Seat(
+            f"matrix {address.base}",
+            names,
+            login if names else None,
+            reserves=(address.target,),
+            rereads=True,
+        )
 
     def send(self, message: Message, *, key: str) -> Sent | Failed:
         return self._post(message, key, clearing=False)
@@ -58,6 +71,15 @@ class Matrix:
             yield from read_room(self._server, self._rooms, cursor, wait=wait)
         except Refusal as refusal:
             yield refusal.failure
+
+    def line(self) -> Senders:
+        return Senders(self._server)
+
+    def unpack(self, body: Json) -> Iterator[Inbox | Failed]:
+        try:
+            yield from read_events(self._server, self._rooms, body)
+        except Refusal as refusal:  # a mended config or a new invitation may let us read it yet
+            yield replace(refusal.failure, retry_after=SOON)
 
     def guide(self) -> Guide:
         address = self._address

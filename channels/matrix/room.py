@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from pydantic import BaseModel, RootModel
@@ -48,6 +49,13 @@ class Rooms:
             self._room = self._inspect(known.id if known else self._find())
             return self._room
 
+    def is_ours(self, room: str) -> bool:
+        """This makes no room, which a sender in another process may be doing just now."""
+        if known := self._room:
+            return known.id == room
+        target = self._address.whole(self._address.target, self._server.me)
+        return room == (self._known_direct(target) if target.startswith("@") else self._find())
+
     def for_sending(self) -> Room:
         room = self._room
         if room is None or room.unusable or room.deserted:
@@ -81,21 +89,32 @@ class Rooms:
         server, me = self._server, self._server.me
         if person == me:
             raise Refusal(_own_account(me))
-        place = path("user", me, "account_data", "m.direct")
-        chats: dict[str, Any] = {}
+        if known := self._known_direct(person):
+            return known
+        body = {"preset": "trusted_private_chat", "is_direct": True, "name": "Fold"}
+        room = server.call(_Named, "POST", path("createRoom"), json=body, patience=30).room_id
+        # Where many people share the account, two writers of m.direct can undo each other.
+        for kind in (_record_of(person), "m.direct"):
+            chats = self._chats(kind)
+            chats[person] = [*(chats.get(person) or []), room]
+            server.call(Anything, "PUT", path("user", me, "account_data", kind), json=chats)
+        return room
+
+    def _known_direct(self, person: str) -> str | None:
+        joined = set(self._server.call(_Joined, "GET", path("joined_rooms")).joined_rooms)
+        for kind in (_record_of(person), "m.direct"):
+            if ours := [room for room in self._chats(kind).get(person) or [] if room in joined]:
+                return str(ours[-1])
+        return None
+
+    def _chats(self, kind: str) -> dict[str, Any]:
+        place = path("user", self._server.me, "account_data", kind)
         try:
-            chats = server.call(Anything, "GET", place).model_dump()
+            return self._server.call(Anything, "GET", place).model_dump()
         except Refusal as refusal:
             if refusal.errcode != "M_NOT_FOUND":
                 raise
-        theirs = chats.get(person) or []
-        joined = server.call(_Joined, "GET", path("joined_rooms")).joined_rooms
-        if ours := [room for room in theirs if room in joined]:
-            return str(ours[-1])
-        body = {"preset": "trusted_private_chat", "is_direct": True, "name": "Fold"}
-        room = server.call(_Named, "POST", path("createRoom"), json=body, patience=30).room_id
-        server.call(Anything, "PUT", place, json=chats | {person: [*theirs, room]})
-        return room
+            return {}
 
     def _inspect(self, room: str) -> Room:
         me, state = self._server.me, self._joined_state(room)
@@ -125,6 +144,10 @@ class Rooms:
         except Refusal as refusal:
             raise refusal.with_cure(f"Check the room, and invite {server.me} to it.") from None
         return server.call(_State, "GET", place).root
+
+
+def _record_of(person: str) -> str:
+    return f"fold.direct.{sha256(person.encode()).hexdigest()[:32]}"
 
 
 def _members(state: list[Event]) -> dict[str, Any]:

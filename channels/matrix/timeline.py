@@ -12,10 +12,11 @@ from fold.channels.matrix.content import OWN_KEY
 from fold.channels.matrix.homeserver import Event, Homeserver, Refusal, path
 from fold.channels.matrix.replies import SPOKEN, Replies
 from fold.channels.matrix.room import Room, Rooms
+from fold.kernel.errors import Json
 
-_POLL = 30  # seconds
+POLL = 30  # seconds
 _PAGE = 100  # events
-_PAGES_BACK = 10  # how far a first start looks for Fold's own messages
+PAGES_BACK = 10  # how far a first start looks for Fold's own messages
 _UNNAMED = Failed(
     "person_unknown",
     'Others are or may be in the room, so nobody is heard. Set person = "@you:example.org" for '
@@ -24,14 +25,14 @@ _UNNAMED = Failed(
 )
 
 
-class _Events(BaseModel):
+class Events(BaseModel):
     events: list[Event] = []
     limited: bool = False
 
 
 class _News(BaseModel):
-    timeline: _Events = _Events()
-    state: _Events = _Events()
+    timeline: Events = Events()
+    state: Events = Events()
 
 
 class _Memberships(BaseModel):
@@ -54,11 +55,11 @@ def read_room(
 ) -> Iterator[Inbox | Failed]:
     """A cursor is the room's id and a sync token. Raises `Refusal`."""
     room = rooms.current()
-    timeline = _Timeline(server, room.id)
+    timeline = Timeline(server, room.id)
     read, _, token = (cursor or "").partition(" ")
     since = token if read == room.id else None
     while room.person:
-        until, events, changed = timeline.after(since, _POLL if wait and not room.unusable else 0)
+        until, events, changed = timeline.after(since, POLL if wait and not room.unusable else 0)
         if changed:  # someone may have come in, and their words may be among these
             room = rooms.current()
         if room.person is None:
@@ -72,8 +73,17 @@ def read_room(
     yield room.unusable or _UNNAMED
 
 
+def read_events(server: Homeserver, rooms: Rooms, body: Json) -> Iterator[Inbox | Failed]:
+    """What the reader of a shared account heard the person say, in any room. Raises `Refusal`."""
+    if rooms.is_ours(body["room"]):
+        room = rooms.current()
+        yield from _inboxes(server, room, map(Event.model_validate, body["events"]), None)
+        if room.unusable:
+            yield room.unusable
+
+
 def _inboxes(
-    server: Homeserver, room: Room, events: Iterator[Event], cursor: str
+    server: Homeserver, room: Room, events: Iterator[Event], cursor: str | None
 ) -> Iterator[Inbox]:
     """Only the last has the cursor and the count: the others come again after a failure."""
     replies, strangers = Replies(server, room.id), 0
@@ -95,25 +105,25 @@ def _inboxes(
 
 
 @dataclass(frozen=True, slots=True)
-class _Timeline:
+class Timeline:
     server: Homeserver
     room: str
 
     def after(self, since: str | None, seconds: int) -> tuple[str, Iterator[Event], bool]:
         """The next token, the events up to it, and whether the room's state may have changed."""
         try:
-            sync = self._sync(since, seconds if since else 0)
+            found = sync(self.server, self.room, since, seconds if since else 0)
         except Refusal as refusal:  # a token that this server never gave out
             if since is None or refusal.failure.code != "refused":
                 raise
             return self.after(None, 0)
-        until = sync.next_batch
+        until = found.next_batch
         if since is None:
             return until, iter(self._unconfirmed(until)), True
-        left = self.room in sync.rooms.leave
-        news = (sync.rooms.leave if left else sync.rooms.join).get(self.room, _News())
+        left = self.room in found.rooms.leave
+        news = (found.rooms.leave if left else found.rooms.join).get(self.room, _News())
         if news.timeline.limited:  # a sync gives only the newest few
-            pages = self._pages("f", since, until)
+            pages = self.pages("f", since, until)
             return until, (event for page in pages for event in page), True
         events = news.timeline.events
         changed = left or any(e.state_key is not None for e in (*news.state.events, *events))
@@ -126,7 +136,7 @@ class _Timeline:
         """
         newest_first: list[Event] = []
         wanted = 0
-        for _, page in zip(range(_PAGES_BACK), self._pages("b", until), strict=False):
+        for _, page in zip(range(PAGES_BACK), self.pages("b", until), strict=False):
             for event in page:
                 if event.sender == self.server.me and OWN_KEY in event.content:
                     if event.content[OWN_KEY] == "confirmation":
@@ -135,7 +145,7 @@ class _Timeline:
                 newest_first.append(event)
         return newest_first[:wanted][::-1]
 
-    def _pages(self, direction: str, start: str, end: str | None = None) -> Iterator[list[Event]]:
+    def pages(self, direction: str, start: str, end: str | None = None) -> Iterator[list[Event]]:
         query = {"dir": direction, "limit": _PAGE} | ({"to": end} if end else {})
         place = path("rooms", self.room, "messages")
         while True:
@@ -145,20 +155,22 @@ class _Timeline:
                 return
             start = page.end
 
-    def _sync(self, since: str | None, seconds: int) -> _Sync:
-        nothing: dict[str, list[str]] = {"types": []}
-        wanted = {
-            "presence": nothing,
-            # Synapse repeats its answer to an equal request for minutes, so none is equal.
-            "account_data": {"types": [f"fold.{token_hex(6)}"]},
-            "room": {
-                "rooms": [self.room],
-                "timeline": {"limit": 20 if since else 1},
-                "state": {"lazy_load_members": True},
-                "ephemeral": nothing,
-                "account_data": nothing,
-            },
-        }
-        query = {"filter": json.dumps(wanted), "timeout": seconds * 1000, "set_presence": "offline"}
-        query |= {"since": since} if since else {}
-        return self.server.call(_Sync, "GET", path("sync"), params=query, patience=seconds + 20)
+
+def sync(server: Homeserver, room: str | None, since: str | None, seconds: int) -> _Sync:
+    """The news of one room, or of all."""
+    nothing: dict[str, list[str]] = {"types": []}
+    wanted = {
+        "presence": nothing,
+        # Synapse repeats its answer to an equal request for minutes, so none is equal.
+        "account_data": {"types": [f"fold.{token_hex(6)}"]},
+        "room": {
+            **({"rooms": [room]} if room else {}),
+            "timeline": {"limit": 20 if since else 1},
+            "state": {"lazy_load_members": True},
+            "ephemeral": nothing,
+            "account_data": nothing,
+        },
+    }
+    query = {"filter": json.dumps(wanted), "timeout": seconds * 1000, "set_presence": "offline"}
+    query |= {"since": since} if since else {}
+    return server.call(_Sync, "GET", path("sync"), params=query, patience=seconds + 20)

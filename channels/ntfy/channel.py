@@ -10,12 +10,15 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from fold.channels.api import Button, Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
-from fold.channels.http import attempt, garbled, open_client, refused
+from fold.channels.http import URL_KEYS, attempt, garbled, open_client, refused
 from fold.channels.ntfy.access import check_access
 from fold.channels.ntfy.address import NtfyOptions, locate
-from fold.channels.ntfy.replies import OWN_SLOT, OWN_TAG, TAP, error_of, read_topic
+from fold.channels.ntfy.line import PATH_BYTES, Topics
+from fold.channels.ntfy.replies import OWN_SLOT, OWN_TAG, TAP, error_of, read_event, read_topic
 from fold.channels.options import parse_options, split_url
+from fold.channels.sharing import Seat
 from fold.kernel.document import markdown, plain
+from fold.kernel.errors import Json
 
 _DAILY_QUOTA = 42908
 _CURES = {
@@ -64,6 +67,14 @@ class Ntfy:
             self._extras["tags"] = tags
         login = {"Authorization": address.authorization} if address.authorization else None
         self._client = open_client(settings, url, address.base, options, login)
+        self.seat = Seat(
+            f"ntfy {address.base}",
+            (address.reply_topic,),
+            (address.authorization, options.ca_file, *map(url.query.get, URL_KEYS)),
+            reserves=(address.topic,),
+            weight=(len(address.reply_topic) + 1) / PATH_BYTES,
+            rereads=True,
+        )
 
     def send(self, message: Message, *, key: str) -> Sent | Failed:
         ring = 5 if message.weight == "critical" else 4
@@ -90,6 +101,12 @@ class Ntfy:
 
     def receive(self, cursor: str | None, *, wait: bool) -> Iterator[Inbox | Failed]:
         return read_topic(self._client, self.address.reply_topic, cursor, wait=wait)
+
+    def line(self) -> Topics:
+        return Topics(self._client)
+
+    def unpack(self, body: Json) -> Iterator[Inbox | Failed]:
+        yield read_event(self._client, body)
 
     def guide(self) -> Guide:
         address = self.address

@@ -17,7 +17,7 @@ TAP = "fold-tap "
 
 # The server sends a keepalive every 45 seconds unless told otherwise.
 _SILENCE = 100  # seconds
-_STREAM = httpx2.Timeout(_SILENCE, connect=10)
+STREAM = httpx2.Timeout(_SILENCE, connect=10)
 _LONGEST_LINE = 1 << 24  # bytes
 
 
@@ -28,15 +28,20 @@ class _Attachment(BaseModel):
     expires: int | None = None  # only on a file that the server holds itself
 
 
-class _Event(BaseModel):
+class Event(BaseModel):
     id: str
     event: str
+    topic: str = ""
     time: AwareDatetime | None = None
     message: str = ""
     title: str = ""
     sequence_id: str = ""
     tags: list[str] = []
     attachment: _Attachment | None = None
+
+    @property
+    def own(self) -> bool:
+        return self.sequence_id.startswith(OWN_SLOT) or OWN_TAG in self.tags
 
 
 class _Error(BaseModel):
@@ -51,21 +56,28 @@ def error_of(response: httpx2.Response) -> _Error:
         return _Error(code=0, error="")
 
 
+def refusal_of(stream: httpx2.Response) -> httpx2.Response:
+    """A refused stream as a whole answer. Only its first line is read, since it may never end."""
+    headers = {"Retry-After": stream.headers.get("Retry-After", "")}
+    return httpx2.Response(stream.status_code, headers=headers, content=next(lines_of(stream), b""))
+
+
+def read_event(client: httpx2.Client, body: object) -> Inbox | Failed:
+    reply = _incoming(client, Event.model_validate(body))
+    return reply if isinstance(reply, Failed) else Inbox((reply,))
+
+
 def read_topic(
     client: httpx2.Client, topic: str, cursor: str | None, *, wait: bool
 ) -> Iterator[Inbox | Failed]:
     path, query = f"/{topic}/json", {"since": cursor or "all"}
     if wait:
         try:
-            with client.stream("GET", path, params=query, timeout=_STREAM) as stream:
+            with client.stream("GET", path, params=query, timeout=STREAM) as stream:
                 if stream.is_success:
                     yield from _inboxes(client, stream)
                     return
-                response: httpx2.Response | Failed = httpx2.Response(
-                    stream.status_code,
-                    headers={"Retry-After": stream.headers.get("Retry-After", "")},
-                    content=next(_lines(stream), b""),
-                )
+                response: httpx2.Response | Failed = refusal_of(stream)
         except httpx2.RequestError as error:
             response = broken(client, error)
     else:
@@ -85,15 +97,15 @@ def read_topic(
 
 
 def _inboxes(client: httpx2.Client, response: httpx2.Response) -> Iterator[Inbox | Failed]:
-    for line in _lines(response):
+    for line in lines_of(response):
         try:
-            event = _Event.model_validate_json(line)
+            event = Event.model_validate_json(line)
         except ValidationError:
             yield garbled("ntfy")
             return
         if event.event != "message":  # the id of any other event would replay the whole cache
             yield Inbox()
-        elif event.sequence_id.startswith(OWN_SLOT) or OWN_TAG in event.tags:
+        elif event.own:
             yield Inbox(cursor=event.id)
         elif isinstance(reply := _incoming(client, event), Failed):
             yield reply
@@ -103,7 +115,7 @@ def _inboxes(client: httpx2.Client, response: httpx2.Response) -> Iterator[Inbox
     yield Inbox()
 
 
-def _lines(response: httpx2.Response) -> Iterator[bytes]:
+def lines_of(response: httpx2.Response) -> Iterator[bytes]:
     """Split on the byte: text splitters also break at U+0085, which ntfy leaves unescaped."""
     rest, since = b"", time.monotonic()
     for chunk in response.iter_bytes():
@@ -117,7 +129,7 @@ def _lines(response: httpx2.Response) -> Iterator[bytes]:
         yield rest
 
 
-def _incoming(client: httpx2.Client, event: _Event) -> Incoming | Failed:
+def _incoming(client: httpx2.Client, event: Event) -> Incoming | Failed:
     name, text, attachment = f"ntfy:{event.id}", event.message, event.attachment
     if text.startswith(TAP):
         return Incoming(name, text.removeprefix(TAP), "tap")

@@ -10,10 +10,13 @@ from typing import Any
 from fold.channels.api import Checked, Failed, Guide, Inbox, Limits, Message, Sent, Settings
 from fold.channels.http import garbled, open_client
 from fold.channels.options import is_off, parse_options
+from fold.channels.sharing import Seat
 from fold.channels.telegram.address import TelegramOptions, locate, read_url
 from fold.channels.telegram.bot import WEBHOOK_SET, Bot
-from fold.channels.telegram.updates import no_chat, read_updates
+from fold.channels.telegram.line import Chats
+from fold.channels.telegram.updates import no_chat, read_update, read_updates
 from fold.kernel.document import File, Span
+from fold.kernel.errors import Json
 
 _MOST_BYTES = 50_000_000
 _MOST_PHOTO_BYTES = 10_000_000
@@ -52,6 +55,12 @@ class Telegram:
         self._conflict: Failed | None = None
         if options.replies:  # the gateway takes a channel that has `receive` to hear
             self.receive = self._receive
+        self.seat = Seat(
+            f"telegram {base} {address.bot}",
+            () if address.chat is None else (str(address.chat),),
+            # A bot allows one reader, so the token alone decides who shares it.
+            (address.secret,) if address.chat and address.person else None,
+        )
 
     def marks(self, span: Span) -> str:
         text = html.escape(span.text, quote=False)
@@ -75,6 +84,12 @@ class Telegram:
         number = self._address.number_of(message.replaces)
         outcome = self._put(struck, number) if number else Sent()
         return Sent() if _says(outcome, *_NOT_EDITABLE) else outcome
+
+    def line(self) -> Chats:
+        return Chats(self._bot)
+
+    def unpack(self, body: Json) -> Iterator[Inbox | Failed]:
+        return read_update(self._bot, self._address, body)
 
     def guide(self) -> Guide:
         address = self._address

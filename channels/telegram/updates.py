@@ -16,7 +16,7 @@ from fold.channels.telegram.bot import Bot
 from fold.kernel.document import File
 
 _WANTED = ("message", "edited_message", "callback_query", "message_reaction")
-_POLL = 50  # seconds
+POLL = 50  # seconds
 _FILE_PATIENCE = timedelta(minutes=10)  # how long one file may hold up the replies behind it
 _UNNAMED = Failed(
     "person_unknown",
@@ -101,7 +101,7 @@ def read_updates(
         return
     reader, offset = _Reader(bot, address), None
     while True:
-        updates = _poll(bot, offset=offset, timeout=_POLL if wait and offset is None else 0)
+        updates = _poll(bot, offset=offset, timeout=POLL if wait and offset is None else 0)
         if isinstance(updates, Failed):
             yield updates
             return
@@ -112,8 +112,7 @@ def read_updates(
             if isinstance(result, Failed):
                 return
         for update in fresh:
-            if update.callback_query:  # stops the button's spinner; too late is no harm
-                bot.call("answerCallbackQuery", {"callback_query_id": update.callback_query.id})
+            _stop_spinner(bot, update)
         if not updates and not wait:
             return
         offset = updates[-1].update_id + 1 if updates else None
@@ -131,9 +130,30 @@ def no_chat(bot: Bot) -> Failed:
     return Failed("no_chat", f"The URL must end in /CHAT_ID. {hint}", None)
 
 
-def _poll(bot: Bot, *, offset: int | None = None, timeout: int = 0) -> list[_Update] | Failed:
+def read_update(bot: Bot, address: Address, body: object) -> Iterator[Inbox | Failed]:
+    """One update, which the reader of a shared bot found to be from this chat."""
+    try:
+        update = _Update.model_validate(body)
+    except ValidationError:
+        yield Failed("garbled", "An update from Telegram had a form that is not known.", None)
+        return
+    for result in _Reader(bot, address).inboxes([update]):
+        yield result if isinstance(result, Failed) else replace(result, cursor=None)
+    _stop_spinner(bot, update)
+
+
+def get_updates(bot: Bot, *, offset: int | None, timeout: int) -> Any | Failed:
     fields = {"offset": offset, "timeout": timeout, "allowed_updates": _WANTED}
-    result = bot.call("getUpdates", fields, patience=timeout)
+    return bot.call("getUpdates", fields, patience=timeout)
+
+
+def _stop_spinner(bot: Bot, update: _Update) -> None:
+    if update.callback_query:  # too late is no harm
+        bot.call("answerCallbackQuery", {"callback_query_id": update.callback_query.id})
+
+
+def _poll(bot: Bot, *, offset: int | None = None, timeout: int = 0) -> list[_Update] | Failed:
+    result = get_updates(bot, offset=offset, timeout=timeout)
     try:
         return result if isinstance(result, Failed) else _UPDATES.validate_python(result)
     except ValidationError:

@@ -1,19 +1,34 @@
 """Sending through the WhatsApp Cloud API."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 from secrets import token_hex
 
 from pydantic import BaseModel, Field, ValidationError
 
-from fold.channels.api import Checked, Failed, Guide, Limits, Message, Sent, Settings
+from fold.channels.api import (
+    SOON,
+    Checked,
+    Failed,
+    Guide,
+    HookAnswer,
+    HookCall,
+    Inbox,
+    Limits,
+    Message,
+    Sent,
+    Settings,
+)
 from fold.channels.http import attempt, garbled, open_client
 from fold.channels.options import parse_options, split_url
-from fold.channels.whatsapp.address import WhatsAppOptions, locate
+from fold.channels.sharing import Parcel, Seat
+from fold.channels.whatsapp.address import GRAPH, WhatsAppOptions, locate
 from fold.channels.whatsapp.errors import REOPEN, refusal
-from fold.channels.whatsapp.events import Contact
+from fold.channels.whatsapp.events import Batch, Contact
 from fold.channels.whatsapp.marks import marks, unmarked
 from fold.channels.whatsapp.media import FILES, upload
+from fold.channels.whatsapp.sorting import names_at, parcels_of
 from fold.channels.whatsapp.webhook import Webhook
 from fold.kernel.document import Span
 from fold.kernel.errors import Json
@@ -62,6 +77,11 @@ class WhatsApp:
         self._webhook = Webhook(address, options, self._client)
         if hears:  # only then is this one of `Hooks`
             self.hook = self._webhook.answer
+        self.seat = Seat(
+            f"whatsapp {settings.api_base or GRAPH}",
+            names_at(address.sender, (address.phone, address.user_id)),
+            (options.app_secret,) if hears else None,
+        )
         self._words_sent: str | None = None  # the key of the last text that went before a file
 
     def send(self, message: Message, *, key: str) -> Sent | Failed:
@@ -91,6 +111,17 @@ class WhatsApp:
             detail = f"The chat is closed, and no `template` is set. {REOPEN}, or set one."
             return Failed("no_template", detail, None)
         return self._post(self._template(marks(Span(line)), lang, payload), key)
+
+    def sort(self, call: HookCall) -> HookAnswer | tuple[Parcel, ...]:
+        batch = self._webhook.verified(call)
+        return batch if isinstance(batch, HookAnswer) else parcels_of(batch)
+
+    def unpack(self, body: Json) -> Iterator[Inbox | Failed]:
+        answer = self._webhook.read(Batch.model_validate(body))
+        if answer.inbox:
+            yield answer.inbox
+        if answer.failure:
+            yield replace(answer.failure, retry_after=None if answer.status == 200 else SOON)
 
     def guide(self) -> Guide:
         steps = [

@@ -50,6 +50,11 @@ class Webhook:
         self._person = self._person | set(map(comparable, names))
 
     def answer(self, call: HookCall) -> HookAnswer:
+        batch = self.verified(call)
+        return batch if isinstance(batch, HookAnswer) else self.read(batch)
+
+    def verified(self, call: HookCall) -> Batch | HookAnswer:
+        """The events of a genuine call, or the answer to any other."""
         if call.method == "GET":
             given = call.query.get("hub.verify_token", "")
             if call.query.get("hub.mode") == "subscribe" and _same(
@@ -63,9 +68,11 @@ class Webhook:
             return HookAnswer(401, "X-Hub-Signature-256 does not match this channel's app_secret.")
         try:
             # Not pydantic's parser, which refuses the lone half of an emoji that a phone may send.
-            batch = Batch.model_validate(json.loads(call.body))
+            return Batch.model_validate(json.loads(call.body))
         except (ValueError, RecursionError):
             return HookAnswer(400, "This is not a WhatsApp event.", failure=_UNREADABLE)
+
+    def read(self, batch: Batch) -> HookAnswer:
         haul = _Haul()
         for change in (change for entry in batch.entry for change in entry.changes):
             if change.field == "messages" and (value := haul.read(Value, change.value)):

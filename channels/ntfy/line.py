@@ -1,0 +1,170 @@
+"""Many people's reply topics on one connection.
+
+The cursor is a time by the server's clock. An id would not do: across topics, ntfy sorts its cache
+by the second alone, and mixes new messages in among the old.
+"""
+
+import socket
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import httpx2
+from pydantic import ValidationError
+
+from fold.channels.api import Failed
+from fold.channels.http import attempt, broken, garbled, refused
+from fold.channels.ntfy.replies import STREAM, Event, error_of, lines_of, refusal_of
+from fold.channels.sharing import Haul, Parcel, Roster
+
+PATH_BYTES = 7000  # of topics in one request; the usual proxies stop at 8 KB
+
+_OVERLAP = 10  # seconds; a message may be on its way when a later keepalive is written
+_SAME_CLOCK = 3  # seconds
+_DISALLOWED = 40010
+_RETRY_BARRED = 300  # seconds
+_PROBES = 5  # barred topics that are tried each time: requests are rationed
+
+
+class _Ended(Exception):
+    def __init__(self, failure: Failed, *, by_topic: bool = False) -> None:
+        self.failure, self.by_topic = failure, by_topic
+
+
+class Topics:
+    def __init__(self, client: httpx2.Client) -> None:
+        self._client = client
+        self._barred: dict[str, Failed] = {}
+        self._probed_at = time.monotonic()
+        self._socket: socket.socket | None = None
+
+    def follow(self, roster: Roster, cursor: str | None) -> Iterator[Haul | Failed]:
+        self._barred = {t: why for t, why in self._barred.items() if t in roster.since}
+        try:
+            self._pardon()
+            while topics := [topic for topic in roster.since if topic not in self._barred]:
+                try:
+                    yield from self._stream(topics, roster, cursor)
+                    return
+                except _Ended as ended:
+                    # One topic that the login may not read gets the whole request refused.
+                    if not (ended.by_topic and self._bar(topics, ended.failure)):
+                        raise
+            yield next(iter(self._barred.values()))
+            self._barred = dict(list(self._barred.items())[1:])  # or nothing would be tried again
+        except _Ended as ended:
+            yield ended.failure
+        except httpx2.RequestError as error:
+            yield broken(self._client, error)
+        finally:
+            self._socket = None
+
+    def hang_up(self) -> None:
+        """A connection that lingered would count against the server's limit of subscriptions."""
+        if open_socket := self._socket:
+            with suppress(OSError):
+                socket.socket.shutdown(open_socket, socket.SHUT_RDWR)  # under any TLS
+
+    def _stream(self, topics: list[str], roster: Roster, cursor: str | None) -> Iterator[Haul]:
+        """Subscribe first and read the cache second, so that nothing falls between the two."""
+        with self._client.stream("GET", _path(topics), timeout=STREAM) as stream:
+            if not stream.is_success:
+                raise _ended(refusal_of(stream))
+            self._socket = stream.extensions["network_stream"].get_extra_info("socket")
+            events = _events(stream)
+            opened = next(events, None)
+            if opened is None or opened.event != "open" or opened.time is None:
+                raise _Ended(garbled("ntfy"))
+            cached = self._cached(_floors(topics, roster, cursor, opened.time))
+            yield Haul(_parcels(cached), _cursor(opened), dict(self._barred))
+            seen = {event.id for event in cached}
+            for event in events:
+                if event.event == "keepalive":
+                    yield Haul(cursor=_cursor(event))
+                    if self._barred and time.monotonic() - self._probed_at > _RETRY_BARRED:
+                        return
+                elif event.id not in seen and (parcels := _parcels([event])):
+                    yield Haul(parcels)
+
+    def _cached(self, floors: dict[str, int]) -> list[Event]:
+        events = _events(self._poll(floors, str(min(floors.values()))))
+        return [e for e in events if e.time and e.time.timestamp() >= floors.get(e.topic, 0)]
+
+    def _poll(self, topics: Iterable[str], since: str) -> httpx2.Response:
+        response = attempt(self._client, "GET", _path(topics), params={"poll": 1, "since": since})
+        if isinstance(response, Failed):
+            raise _Ended(response)
+        if not response.is_success:
+            raise _ended(response)
+        return response
+
+    def _refusal(self, topics: list[str]) -> Failed | None:
+        try:
+            self._poll(topics, "none")
+        except _Ended as ended:
+            if not ended.by_topic:
+                raise
+            return ended.failure
+        return None
+
+    def _bar(self, topics: list[str], failure: Failed) -> bool:
+        """Find a refused topic by halving. False if there turns out to be none."""
+        while len(topics) > 1:
+            half = len(topics) // 2
+            topics = topics[:half] if self._refusal(topics[:half]) else topics[half:]
+        if self._refusal(topics):
+            self._barred[topics[0]] = failure
+        return topics[0] in self._barred
+
+    def _pardon(self) -> None:
+        """Try a few barred topics again, each in its turn."""
+        if time.monotonic() - self._probed_at <= _RETRY_BARRED:
+            return
+        self._probed_at = time.monotonic()
+        for topic in list(self._barred)[:_PROBES]:
+            failure = self._refusal([topic])
+            del self._barred[topic]
+            if failure:
+                self._barred[topic] = failure
+
+
+def _path(topics: Iterable[str]) -> str:
+    return f"/{','.join(topics)}/json"
+
+
+def _ended(response: httpx2.Response) -> _Ended:
+    said, forbidden = error_of(response), response.status_code == 403
+    cure = "The login must be allowed to read the reply topic." if forbidden else ""
+    by_topic = (forbidden and bool(said.code)) or said.code == _DISALLOWED
+    return _Ended(refused(response, said.error, cure=cure), by_topic=by_topic)
+
+
+def _events(response: httpx2.Response) -> Iterator[Event]:
+    for line in lines_of(response):
+        try:
+            yield Event.model_validate_json(line)
+        except ValidationError:
+            raise _Ended(garbled("ntfy")) from None
+
+
+def _floors(topics: list[str], roster: Roster, cursor: str | None, now: datetime) -> dict[str, int]:
+    """For each topic, the first second that may hold something unread."""
+    ahead = (now - datetime.now(UTC)).total_seconds()
+    ahead = 0 if abs(ahead) < _SAME_CLOCK else ahead - 1
+    read = min(int(cursor), int(now.timestamp())) if cursor and cursor.isdecimal() else 1
+    return {
+        topic: max(
+            int(roster.since[topic].timestamp() + ahead), 1 if topic in roster.fresh else read
+        )
+        for topic in topics
+    }
+
+
+def _parcels(events: list[Event]) -> tuple[Parcel, ...]:
+    replies = (event for event in events if event.event == "message" and not event.own)
+    return tuple(Parcel((event.topic,), event.model_dump(mode="json")) for event in replies)
+
+
+def _cursor(event: Event) -> str | None:
+    return str(int(event.time.timestamp()) - _OVERLAP) if event.time else None

@@ -1,0 +1,86 @@
+"""One connection or webhook that carries many people's replies. Not part of the plugin interface.
+
+Reading is split in two. A line knows the provider's account, and sorts what comes into parcels by
+whom they name. Each person's own channel then unpacks theirs, by the rules it has for one person.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Protocol, runtime_checkable
+
+from fold.channels.api import Failed, HookAnswer, HookCall, Inbox
+from fold.kernel.errors import Json
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Seat:
+    """A channel's place among others. Any part of it may be a secret."""
+
+    place: str  # the server or account, within which a name means one thing
+    names: tuple[str, ...]  # those that its parcels bear
+    line: tuple[object, ...] | None  # equal where one reader can serve both; None: it reads alone
+    reserves: tuple[str, ...] = ()  # further names that nobody else may have
+    weight: float = 0  # of a line that is opened with a list of names: the part that it fills
+    rereads: bool = False  # `receive` takes nothing away from the line
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Parcel:
+    names: tuple[str, ...]  # the surest first; it goes to the first that someone has
+    body: Json
+    sender: str = ""  # fit for the log, should nobody have any of the names
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Haul:
+    """Parcels in order. An empty one shows that the provider is still being heard."""
+
+    parcels: tuple[Parcel, ...] = ()
+    cursor: str | None = None  # stored once the parcels are; None leaves it as it is
+    barred: Mapping[str, Failed] = field(default_factory=dict)  # in the first: who is not heard
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Roster:
+    since: Mapping[str, datetime]  # for each name: what came before this is not theirs
+    fresh: frozenset[str] = frozenset()  # those whom the cursor does not speak for yet
+
+
+class Line(Protocol):
+    def follow(self, roster: Roster, cursor: str | None) -> Iterator[Haul | Failed]:
+        """At once what came after `cursor`, and then what comes next. Ends at a failure.
+
+        Each haul is stored before the next is asked for.
+        """
+
+    def hang_up(self) -> None:
+        """From another thread: end `follow` now, if that can be done."""
+
+
+@runtime_checkable
+class Shares(Protocol):
+    @property
+    def seat(self) -> Seat: ...
+
+    def unpack(self, body: Json) -> Iterator[Inbox | Failed]:
+        """After a failure that has a retry, the parcel is kept and unpacked again."""
+
+
+@runtime_checkable
+class Follows(Shares, Protocol):
+    def line(self) -> Line:
+        """It uses this channel's login, and lasts until the channel is closed."""
+
+
+@runtime_checkable
+class Sorts(Shares, Protocol):
+    def sort(self, call: HookCall) -> HookAnswer | tuple[Parcel, ...]:
+        """The parcels of a genuine call, or the answer to any other."""
+
+
+def at(data: object, *path: str) -> object:
+    """A value deep in a provider's JSON, or None: one odd entry must not stop a line."""
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
