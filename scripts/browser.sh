@@ -12,7 +12,7 @@ draws() {
 }
 
 if [ "${1:-}" = test ] && { command -v apt-get || ! command -v tesseract; } >/dev/null; then
-    sh scripts/system.sh tesseract-ocr tesseract-ocr-eng fontconfig \
+    sh scripts/system.sh tesseract-ocr tesseract-ocr-eng tesseract-ocr-chi-sim fontconfig \
         fonts-dejavu-core fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji
 fi
 

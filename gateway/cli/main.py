@@ -9,6 +9,7 @@ from fold.gateway.cli import output
 from fold.gateway.cli.arguments import for_team
 from fold.gateway.cli.commands import COMMANDS, REMOTE
 from fold.gateway.cli.parser import build_parser
+from fold.gateway.cli.people_commands import PEOPLE_COMMANDS
 from fold.gateway.home import Home
 from fold.kernel.errors import FoldError
 
@@ -29,7 +30,7 @@ def gateway() -> None:
 def _check_remote(args: Namespace) -> None:
     """Never act on a folder for someone who means a gateway."""
     name = args.command
-    homeless = name in ("people", "worker", "demo") or (name == "serve" and for_team(args))
+    homeless = name in (*PEOPLE_COMMANDS, "worker", "demo") or (name == "serve" and for_team(args))
     # An app reads FOLD_URL through the SDK.
     if name in REMOTE or ("url" not in args and (homeless or COMMANDS[name].own_parser)):
         return

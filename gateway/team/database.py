@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
 import psycopg
 from psycopg_pool import ConnectionPool
@@ -11,8 +12,7 @@ from fold.gateway.team.wire import Connection, fly, is_dead
 from fold.kernel.errors import FoldError
 
 UNAVAILABLE = "database_unavailable"
-CONNECTING = {
-    "autocommit": True,
+CONNECTING: dict[str, Any] = {
     "connect_timeout": 10,
     "client_encoding": "UTF8",
     "keepalives_idle": 30,
@@ -42,7 +42,7 @@ class Database:
     def connect(self) -> Connection:
         """One of the caller's own. If there is none to be had, this says why, as no pool can."""
         with translated():
-            connection = Connection.connect(self.url, prepare_threshold=None, **CONNECTING)  # type: ignore[arg-type]
+            connection = Connection.connect(self.url, **CONNECTING)
             self._configure(connection)
             return connection
 
@@ -88,7 +88,7 @@ class Database:
         return ConnectionPool(
             self.url,
             connection_class=Connection,
-            kwargs={**CONNECTING, "prepare_threshold": None},
+            kwargs=CONNECTING,
             configure=self._configure,
             min_size=0,
             max_size=size,
@@ -99,7 +99,7 @@ class Database:
         )
 
     def _configure(self, connection: Connection) -> None:
-        connection.names = {}
+        connection.names, connection.autocommit, connection.prepare_threshold = {}, True, None
         idle = f"SET idle_in_transaction_session_timeout = {int(self._frozen_after * 1000)}"
         connection.execute(f"{PLANNING} SET bytea_output = hex; {idle}")
 

@@ -32,7 +32,7 @@ class Jobs:
         self._database = database
         connector = PsycopgConnector(
             conninfo=database.url,
-            kwargs=CONNECTING,  # autocommit, so that a frozen worker keeps no job's row locked
+            kwargs=CONNECTING,
             configure=_configure,
             pool_factory=lambda **how: AsyncConnectionPool(**how | {"check": _check}),
             min_size=1,
@@ -129,4 +129,5 @@ async def _check(connection: psycopg.AsyncConnection[Any]) -> None:
 
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    await connection.set_autocommit(True)  # so that a frozen worker keeps no job's row locked
     await connection.execute(f"{PLANNING} SET enable_sort = off")
