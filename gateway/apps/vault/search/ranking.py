@@ -15,7 +15,7 @@ Stage = Literal["words", "meaning", "fused", "reranked"]
 STAGES: tuple[Stage, ...] = ("words", "meaning", "fused", "reranked")
 
 _CANDIDATES = 30  # from each of the two lists
-_RRF = 60  # the usual constant of reciprocal rank fusion
+_RRF = 10  # reciprocal rank fusion's constant; the usual 60 is for far longer lists
 # Two texts tell of one situation if they share this many words, and this much of their words.
 _ALIKE_WORDS, _ALIKE_WORDING = 2, 0.4
 # A hit bears on the query if it has this much of its words, or of the cosine that means alike.
@@ -61,7 +61,10 @@ class Ranking:
         for rank, n in enumerate(by_words):
             # BM25 ranks a note that shares one stray word with the query, if no other shares more.
             # Such a rank is no evidence, and would bury what was found in the other language.
-            scores[n] += (min(1, 2 * shares[n]) ** 2 if near else 1) / (_RRF + rank)
+            weight = min(1, 2 * shares[n]) ** 2
+            # A note with no vector has no second vote, so its one counts for both.
+            votes = 1 if self._tables.has_vector(n) else 2
+            scores[n] += (weight * votes if near else 1) / (_RRF + rank)
         for rank, (n, each) in enumerate(near.items()):
             scores[n] += 1 / (_RRF + rank)
             if shares.get(n, 0) < 0.5:
@@ -102,9 +105,11 @@ class Ranking:
         return self._tables.matching(expression, types, most) if expression else []
 
     def _reranked(self, query: str, hits: list[Hit]) -> list[Hit]:
-        first, rest = hits[: self._settings.rerank], hits[self._settings.rerank :]
+        """Only what the reranker takes for an answer moves up. Its order among the rest is noise."""
+        first = hits[: self._settings.rerank]
         logits = self._meaning.rerank(query, [hit.passage for hit in first]) if first else None
         if logits is None:
             return hits
-        ranked = sorted(zip(logits, first, strict=True), key=lambda pair: -pair[0])
-        return [replace(hit, relevant=hit.relevant or logit > 0) for logit, hit in ranked] + rest
+        sure = sorted((n for n, logit in enumerate(logits) if logit > 0), key=lambda n: -logits[n])
+        unmoved = (hit for n, hit in enumerate(hits) if n not in sure)
+        return [*(replace(hits[n], relevant=True) for n in sure), *unmoved]

@@ -22,7 +22,7 @@ class SearchSettings(Section):
         ],
         description="The types of note that are found by meaning as well as by words.",
     )
-    rerank: int = Field(default=12, ge=2, le=100, description="How many hits the reranker reads.")
+    rerank: int = Field(default=8, ge=2, le=100, description="How many hits the reranker reads.")
     alike: float = Field(
         default=0.58,
         gt=0,

@@ -164,6 +164,9 @@ class Tables:
         self._db.execute(query, (vector, passage, text))
         self._changed()
 
+    def has_vector(self, n: int) -> bool:
+        return bool(self._one("SELECT 1 FROM passages WHERE n = ? AND vector NOT NULL", n))
+
     def forget_vectors(self) -> None:
         self._db.execute("UPDATE passages SET vector = NULL WHERE vector NOT NULL")
         self._changed()

@@ -1,0 +1,62 @@
+"""`fold vault mcp`, through the official client."""
+
+import asyncio
+import json
+import os
+
+import mcp
+
+from fold.gateway.apps.vault.context.server import vault_server
+from tests.support import tiny_models
+from tests.support.homes import FOLD
+from tests.support.models import call
+from tests.support.vault import NOW, fresh_vault, write
+
+
+def test_a_client_gets_context_warnings_and_notes(vault):
+    async def play():
+        args = ["vault", "mcp", "--vault", str(vault.root), "--now", NOW.isoformat()]
+        server = mcp.StdioServerParameters(command=FOLD, args=args, env=dict(os.environ))
+        async with mcp.Client(server) as client:
+            names = [tool.name for tool in (await client.list_tools()).tools]
+            assert names == ["assemble_context", "check_warnings", "search_notes", "read_note"]
+            asked = {"query": "Deploy the migration on Friday?"}
+            result = await client.call_tool("assemble_context", {**asked, "budget": 200})
+            pack, notice = (block.text for block in result.content)
+            (packet,) = (vault.root / "60-Packets").iterdir()
+            assert "A lost weekend" in pack == json.loads(packet.read_bytes())["text"]
+            assert "words alone" in notice
+            (warning,) = (await call(client, "check_warnings", **asked))["warnings"]
+            assert warning["target"] == "err"
+
+            write(vault, "新.md", "# 苍鹭\n[[locks]]" + "长" * 25_000)
+            (hit,) = (await call(client, "search_notes", query="苍鹭", types=["note"]))["hits"]
+            first = await call(client, "read_note", note=hit["path"])
+            rest = await call(client, "read_note", note="苍鹭", start=first["next"])
+            assert first["text"] + rest["text"] == (vault.root / "新.md").read_text("utf-8")
+            assert first["outgoing"] == ["20-Vault/wiki/locks.md"] and "next" not in rest
+
+    asyncio.run(play())
+
+
+def test_a_wrong_call_is_refused_and_the_server_goes_on(vault, tmp_path):
+    (tmp_path / "outside.md").write_text("not a note")
+    wrong = [
+        ("search", {}, "unknown_tool"),
+        ("search_notes", {"query": " "}, "invalid_request"),
+        ("search_notes", {"query": "a", "types": ["wikis"]}, "invalid_request"),
+        ("assemble_context", {"query": "a", "bugdet": 5}, "invalid_request"),
+        ("assemble_context", {"query": "a", "budget": 5}, "budget_too_small"),
+        ("read_note", {"note": "../outside.md"}, "unknown_note"),
+        ("read_note", {"note": "90-System/config.yaml"}, "unknown_note"),
+    ]
+
+    async def play():
+        async with mcp.Client(vault_server(vault, lambda: NOW)) as client:
+            for name, arguments, code in wrong:
+                assert (await call(client, name, **arguments))["error"]["code"] == code
+            assert not (await call(client, "search_notes", query="starter"))["semantic"]
+            fresh_vault(vault.root, search={"embedding": tiny_models.embedder(tmp_path / "m")})
+            assert (await call(client, "search_notes", query="starter"))["semantic"]
+
+    asyncio.run(play())

@@ -1,0 +1,160 @@
+"""Search by meaning: with tiny ONNX models and, in the full run, with the real ones."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from benchmarks.vault_recall import ranks, warned
+from fold import FoldError
+from fold.gateway.apps.vault.search.index import Index
+from fold.gateway.apps.vault.search.tables import FILE_NAME
+from fold.gateway.apps.vault.vault import Vault
+from tests.support import tiny_models
+from tests.support.vault import add, command, files, fresh_vault, write
+from tests.support.vault_search import MODELS, errors_vault, recall_vault
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tiny_models.embedder(tmp_path / "embedder")
+
+
+def opened(tmp_path, **search):
+    vault = fresh_vault(tmp_path / "vault", search=search)
+    for name, text in {"a": "my automobile", "b": "a loaf", "c": "汽车 很好"}.items():
+        if not (vault.root / f"{name}.md").exists():
+            write(vault, f"{name}.md", text)
+    return Index(vault)
+
+
+def found(index, query):
+    return [hit.note.id for hit in index.search(query) if hit.relevant]
+
+
+def test_notes_are_found_by_meaning_in_either_language(tmp_path, model):
+    with opened(tmp_path, embedding=model) as index:
+        assert (sorted(found(index, "car")), found(index, "面包")) == (["a", "c"], ["b"])
+        assert index.semantic and index.notices() == []
+
+
+def test_found_both_ways_beats_found_one_way_and_words_alone_still_count(tmp_path, model):
+    with opened(tmp_path, embedding=model) as index:
+        write(index.vault, "both.md", "car insurance and bread")
+        add(index.vault, "raw", "clipped", "insurance of a car, at some length")
+        order = found(index, "car insurance")
+        assert max(order.index("both"), order.index("clipped")) < order.index("a")
+
+
+def test_only_new_passages_are_embedded(tmp_path, model):
+    with opened(tmp_path, embedding=model) as index:
+        long = "".join(f"Sentence {n} is about nothing. " * 12 + "\n" for n in range(5))
+        write(index.vault, "x/long.md", long)
+        assert index.refresh(2).embedded == 2 and "not yet found" in index.notices()[0]
+        assert index.refresh().embedded > 4 and found(index, "release") == []
+        write(index.vault, "x/long.md", long + "The launch went well")
+        assert index.refresh().embedded == 1
+        (index.vault.root / "x").rename(index.vault.root / "y")
+        assert index.refresh().embedded == 0
+        assert [hit.note.path for hit in index.search("release", 1)] == ["y/long.md"]
+
+
+def test_another_model_embeds_anew_but_a_missing_one_costs_no_vectors(tmp_path, model):
+    def embedded(name):
+        with opened(tmp_path, embedding=name) as index:
+            return index.refresh().embedded
+
+    other = tiny_models.embedder(tmp_path / "other", chinese=False)
+    assert [embedded(name) for name in (model, "/nowhere", model, other)] == [3, 0, 0, 3]
+
+
+@pytest.mark.parametrize("fault", ["absent", "not fetched", "garbage", "reranker"])
+def test_a_model_that_cannot_be_used_leaves_words_and_says_why(tmp_path, model, fault):
+    (tmp_path / "embedder" / "model.onnx").write_text("garbage")
+    name = {
+        "absent": "/nowhere",
+        "not fetched": "someone/some-model",
+        "garbage": model,
+        "reranker": tiny_models.reranker(tmp_path / "scores", {}),
+    }[fault]
+    with opened(tmp_path, embedding=name) as index:
+        assert found(index, "loaf") == ["b"] and not index.semantic
+        (notice,) = index.notices()
+        assert "words alone" in notice and name in notice
+        assert command(index.vault, "index") == 1
+
+
+def test_a_damaged_vector_heals(tmp_path, model):
+    with opened(tmp_path, embedding=model) as index:
+        index.refresh()
+        with closing(sqlite3.connect(index.vault.cache(FILE_NAME))) as db:
+            db.executescript("UPDATE passages SET vector = x'00'")
+        assert found(index, "bread") == ["b"] and "damaged" in index.notices()[0]
+
+
+@pytest.mark.parametrize(("score", "order"), [(3, ["z", "x"]), (-1, ["x", "z"])])
+def test_the_reranker_moves_a_hit_only_when_it_is_sure(tmp_path, score, order):
+    reranker = tiny_models.reranker(tmp_path / "scores", {"ripe": score, "sour": -5})
+    with opened(tmp_path, reranker=reranker) as index:
+        write(index.vault, "x.md", "plum plum sour")
+        write(index.vault, "z.md", "plum ripe with other words")
+        assert found(index, "plum") == order
+
+
+def test_english_models_are_kept_away_from_chinese(tmp_path):
+    embedding = tiny_models.embedder(tmp_path / "embedder", chinese=False)
+    reranker = tiny_models.reranker(tmp_path / "scores", {"ripe": 3}, chinese=False)
+    with opened(tmp_path, embedding=embedding, reranker=reranker) as index:
+        write(index.vault, "x.md", "李子 李子")
+        write(index.vault, "z.md", "李子 ripe with other words")
+        assert found(index, "李子") == ["x", "z"]
+        assert ["cannot read Chinese" in notice for notice in index.notices()] == [True, True]
+        assert found(index, "bread") == ["b"]
+
+
+def test_models_are_fetched_once_tried_and_then_set(tmp_path, model, monkeypatch):
+    import huggingface_hub
+
+    def download(name, file, local_dir):
+        (local_dir / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(tmp_path / "embedder" / file.rpartition("/")[2], local_dir / file)
+
+    listed = {"a/good": ["tokenizer.json", "onnx/model.onnx"], "a/torch": ["model.safetensors"]}
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", listed.__getitem__)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    vault = opened(tmp_path, rerank=5).vault
+    before = files(vault)
+    for wrong in (["a/torch"], ["a/absent"], ["a/good", "--reranker", model]):
+        with pytest.raises(FoldError, match="a/torch|a/absent|not scores"):
+            command(vault, "models", "--embedding", *wrong)
+    assert files(vault) == before
+    assert command(vault, "models", "--embedding", "a/good", "--reranker", "none") == 0
+    monkeypatch.delattr(huggingface_hub, "hf_hub_download")
+    with Index(Vault(vault.root)) as index:
+        assert index.vault.config.values["search"] == {"rerank": 5, "embedding": "a/good"}
+        assert found(index, "bread") == ["b"]
+
+
+@pytest.mark.full
+def test_each_stage_of_the_real_models_earns_its_place(tmp_path):
+    with Index(recall_vault(tmp_path, **MODELS)) as index:
+        index.refresh()
+        assert index.notices() == []
+        stages = [ranks(index, stage, "held-out") for stage in ("words", "fused", "reranked")]
+    for lang in ("en", "zh"):
+        words, fused, reranked = (
+            [rank for (of, _), group in stage.items() if of == lang for rank in group]
+            for stage in stages
+        )
+        assert words.count(0) < fused.count(0) <= reranked.count(0)
+        assert reranked.count(5) <= fused.count(5) <= 0.2 * len(fused)
+
+
+@pytest.mark.full
+def test_the_real_model_warns_of_more_repeats_and_of_nothing_unrelated(tmp_path):
+    with Index(errors_vault(tmp_path, "held-out", embedding=MODELS["embedding"])) as index:
+        said = warned(index, "held-out")
+    assert sum(said["en", "repeat"] + said["zh", "repeat"]) >= 22
+    assert not any(said["en", "-"] + said["zh", "-"])
