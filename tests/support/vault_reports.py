@@ -21,7 +21,10 @@ TEXTS = {
         ("First night's trial", "首次夜间试灯"),
     ],
     "quotes": [("A lamp is kept by dull habits", "灯是靠枯燥的习惯守住的")],
-    "private": [("My reading: stop chasing novelty", "我的解读：别追新鲜"), ("Slow is smooth", "慢就是稳")],
+    "private": [
+        ("My reading: stop chasing novelty", "我的解读：别追新鲜"),
+        ("Slow is smooth", "慢就是稳"),
+    ],
     None: [("Knee ached", "膝盖疼"), ("A draft guess", "模型的猜测"), ("Vetoed words", "否决的话")],
 }
 

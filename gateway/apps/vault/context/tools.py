@@ -21,7 +21,9 @@ INSTRUCTIONS = (
 _PAGE = 20_000  # code points
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 _Intent = Literal["recall", "decision", "reflection", "planning", "learning", "general"]
-_Type = Annotated[str, Field(pattern=f"^({'|'.join(TYPES)})$", json_schema_extra={"enum": [*TYPES]})]
+_Type = Annotated[
+    str, Field(pattern=f"^({'|'.join(TYPES)})$", json_schema_extra={"enum": [*TYPES]})
+]
 
 
 class Tool(BaseModel):

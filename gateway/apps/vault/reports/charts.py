@@ -36,7 +36,9 @@ def radar(label: str, areas: Sequence[str], now: Values, before: Values = ()) ->
     return _svg(label, parts, 266)
 
 
-def lines(label: str, days: Sequence[str], series: Mapping[str, Values], ticks: list[str]) -> Markup:
+def lines(
+    label: str, days: Sequence[str], series: Mapping[str, Values], ticks: list[str]
+) -> Markup:
     """`series` is by CSS class. A day with no value breaks its line."""
     top = len(ticks) - 1
     parts = _frame(days, dict(enumerate(ticks)), top)
@@ -80,7 +82,13 @@ def ring(label: str, names: Sequence[str], counts: Sequence[int], middle: str) -
         share = 100 * count / total
         if count:
             arc = {"stroke_dasharray": f"{share:.2f} 100", "stroke_dashoffset": f"{-start:.2f}"}
-            place = {"cx": 78, "cy": 85, "r": 58, "pathLength": 100, "transform": "rotate(-90 78 85)"}
+            place = {
+                "cx": 78,
+                "cy": 85,
+                "r": 58,
+                "pathLength": 100,
+                "transform": "rotate(-90 78 85)",
+            }
             parts.append(_tag("circle", f"arc l{n}", _tag("title", "", name), **arc, **place))
         start, y = start + share, 37 + 26 * n
         parts.append(_tag("rect", f"l{n}", x=170, y=y - 10, width=11, height=11, rx=2))

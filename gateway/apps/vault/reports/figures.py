@@ -30,7 +30,9 @@ class Figures:
         self._until = min(today, period.last)
 
     def radar(self) -> Json:
-        days = {day: [_score(cells.get(a)) for a in GRID] for day, cells in self._grids(self._period)}
+        days = {
+            day: [_score(cells.get(a)) for a in GRID] for day, cells in self._grids(self._period)
+        }
         before = [] if self._public else [cells for _, cells in self._grids(self._period.previous)]
         return {
             "average": [_mean(scores[n] for scores in days.values()) for n in range(len(GRID))],
@@ -59,7 +61,9 @@ class Figures:
         found = []
         for fields in (note.fields for note in self._dailies(self._period)):
             agreed = [each["text"] for each in fields["insights"] if each["confirmed"]]
-            found += [{"day": fields["date"], "text": t} for t in fields["lessons_learned"] + agreed]
+            found += [
+                {"day": fields["date"], "text": t} for t in fields["lessons_learned"] + agreed
+            ]
         return found
 
     def errors(self) -> Json:

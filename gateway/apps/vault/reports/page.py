@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from fold.gateway.apps.vault.reports import charts
@@ -35,10 +36,7 @@ def page(words: Words, period: Period, fields: Mapping[str, Any]) -> str:
         weekday: str = words.entry("reports.weekdays")[when.weekday()]
         return weekday if period.kind == "week" else day(when)
 
-    jinja = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return jinja.from_string(_read("page.html")).render(
+    return _template().render(
         lang=words.lang,
         title=title(words, period),
         style=Markup(_read("page.css")),
@@ -52,6 +50,14 @@ def page(words: Words, period: Period, fields: Mapping[str, Any]) -> str:
         day=day,
         tick=tick,
     )
+
+
+@cache
+def _template() -> Template:
+    jinja = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return jinja.from_string(_read("page.html"))
 
 
 def _read(name: str) -> str:

@@ -24,7 +24,9 @@ class Period:
             monday = day - day.weekday() * _DAY
             return Period(kind, monday, monday + 6 * _DAY)
         if kind == "month":
-            return Period(kind, day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]))
+            return Period(
+                kind, day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1])
+            )
         raise FoldError("invalid_request", f"A report is for a week or a month, not {kind!r}.")
 
     @property

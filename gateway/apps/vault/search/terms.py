@@ -15,9 +15,7 @@ from dataclasses import dataclass
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 MOST_TERMS = 96  # of a query; each is one more list for SQLite to merge
 
-_UNSPACED = (
-    "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
-)
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+")
 _FILLER = re.compile(

@@ -23,7 +23,9 @@ def walk(
         except OSError as error:
             unreadable(folder, error)
             continue
-        folders += [f"{folder}{name}/" for name in inner if (folder + name).casefold() not in skipped]
+        folders += [
+            f"{folder}{name}/" for name in inner if (folder + name).casefold() not in skipped
+        ]
         if stamps:
             yield folder, stamps
 

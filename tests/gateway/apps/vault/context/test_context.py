@@ -196,7 +196,9 @@ def test_three_days_away_from_the_goal_warn(vault, days, warns):
             fields = {"grid": {"leisure": {"note": did}}, "tomorrow_actions": ["the migration"]}
             add(vault, "daily", f"d{back}", date=NOW.date() - timedelta(days=back), **fields)
     said = warnings(vault, "hello", "stage_drift")
-    assert ["“Leisure”" in w.text and "Finish the migration" in w.text for w in said] == [True] * warns
+    assert ["“Leisure”" in w.text and "Finish the migration" in w.text for w in said] == [
+        True
+    ] * warns
 
 
 def test_the_packet_is_what_was_printed_and_nothing_else_is_written(vault, capsys):
@@ -218,7 +220,9 @@ def test_packets_keep_every_field_of_the_first_format_and_leave_old_ones_alone(v
     old = json.loads(frozen)
     new = json.loads((vault.root / assemble(vault, old["query"], NOW).packet).read_bytes())
     assert (vault.root / PACKET).read_bytes() == frozen and new["format"] == old["format"] == 1
-    assert {k: type(v) for k, v in new.items()}.items() >= {k: type(v) for k, v in old.items()}.items()
+    assert {k: type(v) for k, v in new.items()}.items() >= {
+        k: type(v) for k, v in old.items()
+    }.items()
     assert new["warnings"][0].keys() >= old["warnings"][0].keys()
 
 
