@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Literal
 
 from pydantic import Field, ValidationError
@@ -47,7 +48,7 @@ class Graph:
                 ends = names[edge.before].id, names[edge.after].id
                 self.edges.append(Edge(*ends, edge.kind, edge.path, edge.index))
         while cycle := self.cycle():
-            around = set(zip(cycle, cycle[1:], strict=False))
+            around = set(pairwise(cycle))
             last = [e for e in self.edges if (e.before, e.after) in around and _orders(e)][-1]
             self.edges.remove(last)
             self._fault(last, "cycle", vault.words("learning.cycle", path=" → ".join(cycle)))

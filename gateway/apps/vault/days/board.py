@@ -1,0 +1,107 @@
+"""Making Fold show what the ledger says is open, in at most four of the person's shares.
+
+All that waits for an answer is under one root item, where it has a budget of its own. The
+broadcast's pieces are root items, since only those are spoken.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from fold import FoldError, FoldStore
+from fold.gateway.apps.vault.days.ledger import Ask
+from fold.gateway.apps.vault.days.today import ACTOR, SUMMARY, Today
+
+ROOT = "vault"
+TOPIC = "vault-"  # and a piece's kind: what Fold counts "useful or not" under
+# Should the vault stop running, Fold clears its items. Any sooner, it would call them expiring.
+_LINGER = timedelta(hours=12)
+_COMPARED = ("title", "summary", "weight", "kind")
+
+Item = dict[str, Any]
+
+
+def show(today: Today, store: FoldStore) -> Iterator[str]:
+    layer = store.state(now=today.now)["root"]
+    roots = {item["id"]: item for item in layer["items"]}
+    if ROOT in roots and roots[ROOT]["owner"] != ACTOR:
+        raise FoldError("duplicate_id", today.words("days.taken", owner=roots[ROOT]["owner"]))
+    inside = (roots.get(ROOT, {}).get("children") or {}).get("items", [])
+    shown = {i["id"]: i for i in (*roots.values(), *inside) if i["owner"] == ACTOR}
+    for ask in today.open():
+        ask.closed = ask.placed and ask.item not in shown  # the person took it off
+    # On a board this full, Fold would make room by withdrawing another agent's item.
+    room = layer["budget"] - sum(item["owner"] != ACTOR for item in roots.values())
+    waiting = [ask for ask in today.open() if ask.kind != "piece"]
+    waiting = sorted(waiting, key=lambda ask: ask.kind == "review")[: layer["budget"]]
+    wanted = [_root(today, waiting), *map(_child, waiting)] if waiting and room > 0 else []
+    pieces = today.open("piece")[: max(0, room - bool(wanted))]
+    wanted += (_piece(today, ask) for ask in pieces)
+
+    names = {item["id"] for item in wanted}
+    changes = [item for item in wanted if _differs(item, shown.get(item["id"]))]
+    leaving = [name for name in shown if name not in names]
+    if ROOT in leaving:  # its children go with it
+        leaving = [name for name in leaving if name in roots]
+    reason = today.words("days.over")
+    changes += ({"id": name, "relation": "withdraw", "reason": reason} for name in leaving)
+    if changes:
+        accepted(store.place(changes, ACTOR, today.now))
+    for ask in today.open():
+        ask.placed = ask.item in names
+    if held := sum(not ask.placed for ask in today.open()):
+        yield today.words("days.did.no_room", n=held)
+
+
+def accepted(receipt: Item) -> None:
+    if not receipt["accepted"]:
+        raise FoldError(receipt["error"]["code"], receipt["error"]["message"])
+
+
+def _root(today: Today, waiting: list[Ask]) -> Item:
+    words, counts = today.words, Counter(ask.kind for ask in waiting)
+    parts = [words(f"days.count.{kind}", n=n) for kind, n in counts.items()]
+    summary = words("days.comma").join(parts)
+    hinted = words("days.hint", counts=summary)
+    quiet = any(ask.choices and not ask.rings for ask in waiting)
+    return {
+        "id": ROOT,
+        "title": words("days.title"),
+        "summary": hinted if quiet and len(hinted) <= SUMMARY else summary,
+        "weight": "normal",
+        "kind": "fyi",
+        "share": 1,
+        "reason": words("days.modest"),
+        "expires": (max(ask.until for ask in waiting) + _LINGER).isoformat(),
+    }
+
+
+def _child(ask: Ask) -> Item:
+    asks = {"kind": "needs-you", "choices": list(ask.choices) or None, "under": ROOT}
+    return _face(ask) | asks | {"weight": "high" if ask.rings else "normal"}
+
+
+def _piece(today: Today, ask: Ask) -> Item:
+    """At one share it ranks, and so is spoken, after any other agent's news of the same weight."""
+    modest = {"weight": "normal", "share": 1, "reason": today.words("days.modest")}
+    spoken = {"kind": "fyi", "topic": TOPIC + ask.topic, "stale_after": ask.until.isoformat()}
+    return _face(ask) | modest | spoken
+
+
+def _face(ask: Ask) -> Item:
+    source = {"channel": ACTOR, "ref": ask.path or ask.kind}
+    return {
+        "id": ask.item,
+        "title": ask.title,
+        "summary": ask.summary,
+        "sources": [source | ({"quote": ask.detail} if ask.detail else {})],
+        "expires": (ask.until + _LINGER).isoformat(),
+    }
+
+
+def _differs(wanted: Item, shown: Item | None) -> bool:
+    if shown is None or any(wanted[key] != shown[key] for key in _COMPARED):
+        return True
+    ends = [item["expires"] and datetime.fromisoformat(item["expires"]) for item in (wanted, shown)]
+    return ends[0] != ends[1] or (wanted.get("choices") or []) != (shown["choices"] or [])

@@ -1,0 +1,157 @@
+"""The questions that the notes give cause for, each with its points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, time
+from itertools import pairwise
+
+from fold.gateway.apps.vault.days.today import DAY, Today, milestones, scores
+from fold.gateway.apps.vault.errors.causes import cause, day_of, instructive, name_of
+from fold.gateway.apps.vault.errors.patterns import recurring
+from fold.gateway.apps.vault.learning.points import Points, active_stages
+from fold.gateway.apps.vault.rules import confirmed
+from fold.gateway.apps.vault.schemas import GRID
+from fold.gateway.apps.vault.search.index import Index
+from fold.gateway.apps.vault.text import shorten
+from fold.gateway.apps.vault.vault import Note
+
+BLOCKING, RECURRENCE, MILESTONE, OVERDUE, UNFILED, REFLECTION = 40, 35, 25, 20, 15, 10
+_NEAR = 7  # days to a milestone
+_RUN = 3  # days in a row that make a trend
+_WORTH_FILING = 70  # a verdict's score
+_BUSY = 2  # times the usual number of captures
+_MOST_PLANS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    kind: str  # capture, reflection, learning, stage, calibration or recurrence
+    subject: str
+    path: str
+    points: int
+    title: str
+    summary: str
+    meanings: tuple[str, ...]  # of its choices, before "Not useful"
+    detail: str = ""
+
+
+def candidates(today: Today) -> list[Candidate]:
+    sources = (_repeats, _learning, _stages, _unfiled, _unexplained, _too_smooth, _falling)
+    return [candidate for source in sources for candidate in source(today)]
+
+
+def repeats(today: Today) -> list[Note]:
+    """The confirmed errors that the person's latest plans and notes are like."""
+    errors = {e.path for e in today.vault.notes("error") if confirmed(e) and instructive(e)}
+    dailies = today.dailies()
+    plans = [
+        plan
+        for day in (today.day, today.day - DAY)
+        if day in dailies
+        for plan in dailies[day].fields["tomorrow_actions"]
+    ]
+    # What was saved from elsewhere says nothing of what the person is about to do.
+    own = (n for n in today.captured(today.now - DAY) if n.fields["origin"] in ("manual", "voice"))
+    plans += (note.text[:500] for note in own if not note.fields.get("source_uri"))
+    if not (errors and plans):
+        return []
+    with Index(today.vault) as index:
+        matches = [m for plan in plans[:_MOST_PLANS] for m in index.similar(plan, 3, ["error"])]
+    matches.sort(key=lambda match: -match.score)
+    return list(
+        {m.note.path: m.note for m in matches if m.alike and m.note.path in errors}.values()
+    )
+
+
+def lesson(today: Today, error: Note) -> str:
+    fields = error.fields
+    return str(fields.get("blocking_action") or fields.get("actual_result") or name_of(error))
+
+
+def dated(today: Today, day: date) -> str:
+    month = today.words.entry("days.months")[day.month - 1]
+    return today.words("days.date", month=month, day=day.day)
+
+
+def _repeats(today: Today) -> Iterator[Candidate]:
+    words = today.words
+    for error in repeats(today):
+        day = day_of(today.vault, error)
+        title = words("days.ask.repeat", date=dated(today, day)) if day else words("days.ask.again")
+        keys = ("situation", "judgment_then", "actual_result", "blocking_action")
+        story = " → ".join(error.fields[key] for key in keys if key in error.fields)
+        said = title, lesson(today, error), ("avoided", "different"), story
+        yield Candidate("recurrence", error.id, error.path, RECURRENCE, *said)
+
+
+def _learning(today: Today) -> Iterator[Candidate]:
+    points, words = Points(today.vault, today.day), today.words
+    queue = points.queue()
+    due = {each.point.id for each in queue}
+    for blocked in points.blocked():
+        point = blocked.point
+        if blocked.struggling or point.id in due:
+            first = next(iter(points.backfill(blocked.by)), blocked.by)
+            names = {"point": point.title, "first": first.title}
+            summary = words("days.ask.blocked_on", **{k: shorten(v, 24) for k, v in names.items()})
+            said = words("days.ask.blocked"), summary, ("backfill", "later")
+            detail = " → ".join(n.title for n in (*points.backfill(blocked.by), blocked.by, point))
+            yield Candidate("learning", point.id, first.path, BLOCKING, *said, detail)
+    if late := next((each.point for each in queue if each.overdue_days), None):
+        summary = words("days.ask.due_first", title=shorten(late.title, 36))
+        said = words("days.ask.due"), summary, ("start", "later")
+        yield Candidate("learning", f"due-{today.day}", "", OVERDUE, *said)
+
+
+def _stages(today: Today) -> Iterator[Candidate]:
+    for stage in active_stages(today.vault.notes("stage"), today.day):
+        for day, event in milestones(stage):
+            if 0 < (left := (day - today.day).days) <= _NEAR:
+                title = today.words("days.ask.milestone", n=left)
+                summary = today.words("days.ask.progress", event=shorten(event, 40))
+                said = title, summary, ("on_track", "slipping")
+                yield Candidate("stage", f"{stage.id}@{day}", stage.path, MILESTONE, *said)
+
+
+def _unfiled(today: Today) -> Iterator[Candidate]:
+    vault, fresh = today.vault, {note.id: note for note in today.captured(today.now - DAY)}
+    filed = {source for wiki in vault.notes("wiki") for source in wiki.fields["sources"]}
+    for verdict in sorted(vault.notes("verdict"), key=lambda v: -v.fields.get("score", 0)):
+        fields, raw = verdict.fields, fresh.get(verdict.fields.get("source_raw", ""))
+        worth = fields["verdict"] == "worth_read" or fields.get("score", 0) >= _WORTH_FILING
+        if raw and worth and fields["verdict"] != "skip" and raw.id not in filed:
+            said = today.words("days.ask.unfiled"), raw.title, ("keep", "let_go")
+            yield Candidate("capture", raw.id, raw.path, UNFILED, *said, fields.get("reason", ""))
+
+
+def _unexplained(today: Today) -> Iterator[Candidate]:
+    days = (today.day - DAY, today.day - 2 * DAY)  # the second, for a question that had to wait
+    errors = today.vault.notes("error")
+    bare = [e for e in errors if not cause(e) and day_of(today.vault, e) in days]
+    again = {error.path for group in recurring(today.vault) for error in group} if bare else set()
+    for error in bare:
+        points = REFLECTION + RECURRENCE * (error.path in again)
+        said = today.words("days.ask.unexplained"), name_of(error), ("avoidable", "luck")
+        yield Candidate("reflection", error.id, error.path, points, *said)
+
+
+def _too_smooth(today: Today) -> Iterator[Candidate]:
+    """Three days with no error, and at least twice the captures of the month before."""
+    start = today.at(time(), today.day - _RUN * DAY)
+    lately = len(today.captured(start))
+    usual = (len(today.captured(start - 30 * DAY)) - lately) / 30
+    days = (day_of(today.vault, error) for error in today.vault.notes("error"))
+    if lately >= _BUSY * _RUN * max(1, usual) and not any(d and d >= start.date() for d in days):
+        said = today.words("days.ask.smooth"), today.words("days.ask.smooth_more"), ("useful",)
+        yield Candidate("reflection", "smooth", "", REFLECTION, *said)
+
+
+def _falling(today: Today) -> Iterator[Candidate]:
+    """Three days in a row, each lower than the one before it."""
+    dailies = today.dailies()
+    days = [scores(dailies.get(today.day - n * DAY)) for n in range(_RUN + 1, 0, -1)]
+    for area in GRID:
+        if all(area in day for day in days) and all(a[area] > b[area] for a, b in pairwise(days)):
+            summary = today.words("days.ask.falling_more", area=today.words(f"reports.area.{area}"))
+            said = today.words("days.ask.falling"), summary, ("useful",)
+            yield Candidate("calibration", area, "", REFLECTION, *said)

@@ -1,0 +1,75 @@
+"""`fold vault run`, `status` and `questions`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TextIO
+
+from fold import FoldError
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.days.today import Today
+    from fold.gateway.apps.vault.vault import Vault
+
+
+def add_commands(commands: Any) -> None:
+    for name, run, summary in (
+        ("run", _run, "take your replies, and do what the time of day calls for"),
+        ("status", _status, "say what waits for you, and whether the last run failed"),
+        ("questions", _questions, "list the questions that could be asked, and what holds each"),
+    ):
+        commands.add_parser(name, help=summary).set_defaults(run=run)
+
+
+def _say(lines: Iterable[str], stream: TextIO) -> None:
+    """Replies and notes are quoted in these, and must not steer the terminal."""
+    for line in lines:
+        print("".join(c if c.isprintable() else " " for c in line), file=stream)
+
+
+def _today(vault: Vault, args: Namespace) -> Today:
+    from fold.gateway.apps.vault.days import ledger
+    from fold.gateway.apps.vault.days.today import Today
+
+    try:
+        return Today(vault, ledger.load(vault), args.now)
+    except ValueError:
+        raise FoldError("bad_ledger", vault.words("days.unreadable", path=ledger.PATH)) from None
+
+
+def _run(vault: Vault, args: Namespace) -> int:
+    from fold import FoldStore
+    from fold.gateway.apps.vault.days.run import describe, run
+
+    outcome = run(vault, FoldStore(args.home), args.now)
+    quiet = [vault.words("days.nothing")] if sys.stdout.isatty() and not outcome.failures else []
+    _say(outcome.lines or quiet, sys.stdout)
+    _say(describe(vault, outcome.failures), sys.stderr)
+    return int(bool(outcome.failures))
+
+
+def _status(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.days.run import describe
+
+    today = _today(vault, args)
+    last, waiting = today.ledger.last_run, today.open()
+    head = vault.words("days.status" if last else "days.never_run", day=last, n=len(waiting))
+    _say([head, *(f"  {ask.title} · {ask.summary}" for ask in waiting)], sys.stdout)
+    _say(describe(vault, today.ledger.failing), sys.stderr)
+    return int(bool(today.ledger.failing))
+
+
+def _questions(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.days.questions import pool
+
+    with vault.steady():
+        ranked = pool(_today(vault, args))
+    lines = [
+        f"{each.score:3.0f}  {each.candidate.title} {each.candidate.summary}"
+        f" [{vault.words(f'days.held.{each.held}' if each.held else 'days.held.not')}]"
+        for each in ranked
+    ]
+    _say(lines or [vault.words("days.no_questions")], sys.stdout)
+    return 0

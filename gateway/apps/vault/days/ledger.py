@@ -1,0 +1,72 @@
+"""What the vault has put to the person lately, and which of its chores are done.
+
+It is written before Fold is told, and Fold is then made to match it. Whatever the person answers
+goes in notes, so losing this file loses no knowledge.
+"""
+
+import json
+from datetime import datetime
+from typing import Final, Literal
+
+from pydantic import AwareDatetime, BaseModel
+
+from fold import FoldError
+from fold.gateway.apps.vault.vault import MACHINE, Vault
+
+PATH = "90-System/logs/days.json"
+FORMAT: Final = "fold-vault-days"
+VERSION = 1
+
+Kind = Literal["review", "question", "confirmation", "evening", "piece", "fault"]
+
+
+class Ask(BaseModel):
+    item: str  # its id in Fold
+    kind: Kind
+    topic: str = ""  # which sort of question, confirmation or piece
+    subject: str = ""  # an id that names what it is about
+    path: str = ""  # the note that an answer lands in
+    title: str
+    summary: str
+    detail: str = ""
+    choices: dict[str, str] = {}  # each label, and what it means
+    rings: bool = False
+    at: AwareDatetime
+    until: AwareDatetime
+    placed: bool = False
+    closed: bool = False
+    answer: str | None = None
+    heard: list[str] = []  # the replies that have had their effect
+
+    def open(self, now: datetime) -> bool:
+        return not self.closed and now < self.until
+
+
+class Ledger(BaseModel):
+    format: Literal["fold-vault-days"] = FORMAT
+    version: int = VERSION
+    read_to: int = 0  # in Fold's log
+    muted_until: AwareDatetime | None = None
+    last_run: str | None = None  # the day
+    done: dict[str, str] = {}  # each chore's latest period
+    failing: dict[str, str] = {}
+    asks: list[Ask] = []
+
+
+def load(vault: Vault) -> Ledger:
+    """Raises ValueError if the file is damaged."""
+    try:
+        found = json.loads((vault.root / PATH).read_bytes())
+    except FileNotFoundError:
+        return Ledger()
+    version = found.get("version") if isinstance(found, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        problem = vault.words("days.newer", path=PATH, format=FORMAT, version=version)
+        raise FoldError("newer_format", problem, format=version)
+    return Ledger.model_validate(found)
+
+
+def save(vault: Vault, ledger: Ledger) -> None:
+    head = {"format": FORMAT, "version": VERSION}
+    body = ledger.model_dump(mode="json", exclude_defaults=True)
+    vault.write_file(PATH, json.dumps(head | body, ensure_ascii=False) + "\n", by=MACHINE)

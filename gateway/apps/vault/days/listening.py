@@ -1,0 +1,43 @@
+"""What the person has told Fold itself that bears on the vault: mutes, and broadcast ratings."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import Any
+
+from fold import FoldStore
+from fold.gateway.apps.vault.days import feedback
+from fold.gateway.apps.vault.days.board import TOPIC
+from fold.gateway.apps.vault.days.broadcast import KINDS
+from fold.gateway.apps.vault.days.today import ACTOR, Today
+
+_QUESTION = re.compile(rf"{ACTOR}-(\d{{8}})-(q\d)-\w+")
+
+
+def listen(today: Today, store: FoldStore) -> Iterator[str]:
+    ledger = today.ledger
+    if store.state(now=today.now)["last_event_seq"] < ledger.read_to:  # another home, or a backup
+        ledger.read_to, ledger.muted_until = 0, None
+    for record in store.history(after=ledger.read_to)["records"]:
+        wish = record.get("standing", {})
+        if wish.get("kind") == "mute":
+            ledger.muted_until = datetime.fromisoformat(wish["until"])
+        elif wish.get("kind") == "rating":
+            yield from _rated(today, wish, datetime.fromisoformat(record["now"]))
+        # So that the cap holds even on the day that the ledger is lost.
+        for change in record.get("changes", []):
+            asked = _QUESTION.fullmatch(change["item"])
+            if asked and record["actor"] == ACTOR and date.fromisoformat(asked[1]) == today.day:
+                today.mark_done(asked[2])
+        ledger.read_to = record["event_seq"]
+
+
+def _rated(today: Today, wish: dict[str, Any], at: datetime) -> Iterator[str]:
+    verdict = "useful" if wish["useful"] else "useless"
+    kinds = [kind for kind in KINDS if TOPIC + kind in wish["topics"]]
+    for kind in kinds:
+        id = f"fb_{wish['name'].replace(':', '_')}_{kind}"
+        about = f"bc_{today.vault.today(at):%Y%m%d}"
+        feedback.record(today.vault, id, "broadcast", about, kind, verdict, at)
+    if kinds:
+        yield today.words("days.did.rated", verdict=today.words(f"days.choice.{verdict}"))

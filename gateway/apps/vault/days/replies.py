@@ -1,0 +1,189 @@
+"""The person's replies: each has its effect once, and is acknowledged only after that.
+
+A run may die at any point, so every effect can be repeated without harm. Words that mean nothing
+to the item they were sent to are kept in the inbox.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from fold import FoldStore
+from fold.gateway.apps.vault.days import evening, feedback, ledger, offers
+from fold.gateway.apps.vault.days.board import ROOT, accepted
+from fold.gateway.apps.vault.days.ledger import Ask
+from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.errors import causes
+from fold.gateway.apps.vault.inbox.capture import capture_text
+from fold.gateway.apps.vault.learning import reviews
+from fold.gateway.apps.vault.text import shorten
+from fold.gateway.apps.vault.vault import PERSON, Note
+from fold.gateway.apps.vault.words import LANGUAGES, Words
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    annotation: dict[str, Any]
+    ask: Ask | None
+    meaning: str | None  # None for free text
+
+    @property
+    def text(self) -> str:
+        return str(self.annotation["text"])
+
+    @property
+    def at(self) -> datetime:
+        return datetime.fromisoformat(self.annotation["saved_at"])
+
+    @property
+    def decides(self) -> bool:
+        return self.meaning not in (None, *feedback.DELTAS) and not self.annotation["stale"]
+
+
+def pending(today: Today, store: FoldStore) -> list[Reply]:
+    """A reply on no item is every agent's to read, so it is not the vault's to acknowledge."""
+    asks = {ask.item: ask for ask in today.ledger.asks}
+    found = (note for note in store.feedback(actor=ACTOR)["annotations"] if note["item"])
+    return [Reply(n, asks.get(n["item"]), _meaning(n, asks.get(n["item"]))) for n in found]
+
+
+def take(today: Today, store: FoldStore, reply: Reply, later: list[Reply]) -> Iterator[str]:
+    ask, name = reply.ask, reply.annotation["id"]
+    if ask is None or name not in ask.heard:
+        changed = any(
+            each.annotation["refers_to"] == name or (each.decides and each.ask is ask)
+            for each in later
+        )
+        outcome = "replaced" if ask and reply.decides and changed else _act(today, reply)
+        if ask:
+            ask.heard.append(name)
+        ledger.save(today.vault, today.ledger)
+        yield today.words(
+            f"days.reply.{outcome}", title=_title(reply), text=shorten(reply.text, 60)
+        )
+    batch = {"batch_id": f"{ACTOR}-read-{name}", "acknowledges": [name]}
+    accepted(store.commit(batch, ACTOR, today.now))
+
+
+def _meaning(annotation: dict[str, Any], ask: Ask | None) -> str | None:
+    said = _plain(annotation["text"])
+    typed: tuple[str, ...] = ()
+    if ask is None:
+        typed = ("go",) if annotation["item"] == ROOT else ()
+    elif ask.kind == "review":
+        typed = reviews.GRADES
+    elif ask.kind in ("question", "piece"):
+        typed = (*ask.choices.values(), *feedback.DELTAS)
+    meanings = {
+        _plain(Words(lang)(f"days.choice.{meaning}")): meaning
+        for lang in LANGUAGES
+        for meaning in typed
+    }
+    if ask:
+        numbered = typed if ask.kind == "review" else ask.choices.values()
+        meanings |= {str(n): meaning for n, meaning in enumerate(numbered, 1)}
+        meanings |= {_plain(label): meaning for label, meaning in ask.choices.items()}
+    return meanings.get(said)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".。!")
+
+
+def _act(today: Today, reply: Reply) -> str:
+    """Returns how it went, as a key of the catalogue."""
+    vault, ask, meaning = today.vault, reply.ask, reply.meaning
+    if meaning == "go":
+        return _bring(today, "review", "confirmation", "question")
+    if ask is None or (meaning is None and ask.kind not in ("evening", "question")):
+        return _keep(today, reply)
+    if ask.kind == "evening":
+        scored = evening.answer(vault, date.fromisoformat(ask.subject), reply.text, reply.at)
+        ask.closed |= scored
+        return "taken"
+    if meaning is None:
+        return _explain(today, reply, ask)
+    if reply.annotation["stale"]:
+        return "stale"
+    if meaning in feedback.DELTAS:
+        target, id = "question" if ask.kind == "question" else "broadcast", _id("fb", ask)
+        feedback.record(vault, id, target, ask.item, ask.topic, meaning, reply.at)
+        ask.closed = True
+        return "taken"
+    if ask.answer is not None:  # a change of mind, after the first answer has had its effect
+        return "repeated" if ask.answer == meaning else _keep(today, reply)
+    if ask.kind == "confirmation":
+        outcome = offers.settle(vault, ask.topic, ask.subject, meaning, reply.at) and "taken"
+    else:
+        outcome = _choose(today, reply, ask, meaning)
+    ask.answer, ask.closed = meaning if outcome else None, True
+    return outcome or "stale"
+
+
+def _choose(today: Today, reply: Reply, ask: Ask, meaning: str) -> str:
+    vault, at = today.vault, reply.at
+    if meaning == "start":
+        return _bring(today, "review")
+    if meaning in ("later", "let_go", "different"):
+        return "taken"
+    if (note := _note(today, ask)) is None:
+        return _keep(today, reply)
+    if ask.kind == "review":
+        reviews.record(vault, note, reviews.GRADES.index(meaning) + 1, at, id=_id("rev", ask))
+    elif meaning == "backfill":
+        retention = note.fields.get("retention", {}) | {"due": vault.today(at)}
+        vault.edit(note, {"backfill": True, "retention": retention}, by=PERSON, now=at)
+    elif meaning == "avoided":
+        causes.count_blocked(vault, note, at)
+    elif meaning in causes.CATEGORIES:
+        if causes.cause(note).get("status") == "confirmed":
+            return "stale"
+        causes.propose(vault, note, at, category=meaning)
+    else:  # a note to keep, or how a stage is going; the stage itself is the person's to edit
+        said = today.words(f"days.choice.{meaning}")
+        evening.answer(vault, vault.today(at), f"- {said} · {note.link}", at)
+    return "taken"
+
+
+def _explain(today: Today, reply: Reply, ask: Ask) -> str:
+    """Free text answers a question. For an unexplained error, it is the root cause to confirm."""
+    ask.closed = True
+    note = _note(today, ask) if ask.topic == "reflection" else None
+    why = causes.cause(note) if note else {}
+    unexplained = why.get("text", reply.text) == reply.text and why.get("status") != "confirmed"
+    if note and unexplained and not reply.annotation["attachments"]:
+        causes.propose(today.vault, note, reply.at, text=reply.text)
+        return "taken"
+    return _keep(today, reply)
+
+
+def _bring(today: Today, *kinds: str) -> str:
+    for ask in today.open():
+        ask.rings |= ask.kind in kinds
+    return "brought"
+
+
+def _keep(today: Today, reply: Reply) -> str:
+    files = [f"`{file['path']}`" for file in reply.annotation["attachments"]]
+    about = today.words("days.in_reply", number=reply.annotation["number"], title=_title(reply))
+    parts = [reply.text, *files] + ([] if reply.annotation["item"] == ROOT else [about])
+    capture_text(today.vault, "\n\n".join(parts), reply.at)
+    return "kept"
+
+
+def _note(today: Today, ask: Ask) -> Note | None:
+    """Even if it was renamed. One that cannot be read raises, and the reply waits for it."""
+    if ask.path and (today.vault.root / ask.path).exists():
+        return today.vault.read(ask.path)
+    return None if ask.kind != "review" else today.vault.find(ask.subject, "kp")
+
+
+def _title(reply: Reply) -> str:
+    return str((reply.annotation["seen"] or {}).get("title", ""))
+
+
+def _id(prefix: str, ask: Ask) -> str:
+    _, day, _, digest = ask.item.split("-")
+    return f"{prefix}_{day}_{digest}"

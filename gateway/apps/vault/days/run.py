@@ -1,0 +1,164 @@
+"""One run: take the replies, bring the day up to now, and do the chores whose time has come."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from fold import FoldError, FoldStore
+from fold.gateway.apps.vault import disk
+from fold.gateway.apps.vault.compile.pipeline import compile_due
+from fold.gateway.apps.vault.days import (
+    board,
+    broadcast,
+    evening,
+    ledger,
+    offers,
+    questions,
+    replies,
+)
+from fold.gateway.apps.vault.days.listening import listen
+from fold.gateway.apps.vault.days.today import DAY, Today
+from fold.gateway.apps.vault.errors import causes, patterns
+from fold.gateway.apps.vault.search.index import Index
+from fold.gateway.apps.vault.vault import MACHINE, Vault
+
+_KEPT = timedelta(days=14)  # a reply to an older item still reaches the inbox
+_SMALL_HOURS = timedelta(hours=3)  # when the nightly, weekly and monthly chores fall due
+
+
+@dataclass(slots=True)
+class Outcome:
+    lines: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # by step
+
+
+def run(vault: Vault, store: FoldStore, now: datetime) -> Outcome:
+    """Runs that meet take turns. Each does what `now` calls for, and nothing that was missed."""
+    outcome = Outcome()
+
+    def step(name: str, work: Callable[[], Iterable[str]]) -> None:
+        try:
+            for line in work():
+                outcome.lines.append(line)
+        except Exception as error:
+            known = isinstance(error, FoldError)
+            why = str(error) if known else f"{type(error).__name__}: {error}"
+            outcome.failures.setdefault(name, why)
+
+    with vault.locked("run"):
+        today = Today(vault, _ledger(vault, outcome), now)
+        book, save = today.ledger, partial(ledger.save, vault, today.ledger)
+        book.asks = [ask for ask in book.asks if now - ask.at < _KEPT]
+
+        def hear() -> list[str]:
+            waiting = replies.pending(today, store)
+            for n, reply in enumerate(waiting, 1):
+                step("replies", partial(replies.take, today, store, reply, waiting[n:]))
+            return []
+
+        def show() -> None:
+            save()  # first, so that Fold shows nothing whose reply could not be understood
+            step("fold", partial(board.show, today, store))
+            save()
+
+        with vault.steady():
+            step("fold", partial(listen, today, store))
+            step("replies", hear)
+            step("errors", partial(causes.lower_mastery, vault, now))
+            step("errors", partial(patterns.keep, vault, now))
+            step("broadcast", partial(broadcast.prepare, today))
+            step("reviews", partial(offers.reviews, today))
+            step("questions", partial(questions.ask, today))
+            step("evening", partial(evening.draft, today))
+            step("confirmations", partial(offers.confirmations, today))
+        show()
+        # These may wait on a model, so they come after all that the person is waiting for.
+        step("insights", partial(evening.think, today))
+        step("compile", partial(_compile, today))
+        for name, chore in _chores(today):
+            step(name, chore)
+        step("index", partial(_index, vault))
+        _tell_of_faults(today, outcome.failures)
+        book.last_run = str(today.day)
+        _log(today, outcome)
+        book.failing = dict(outcome.failures)
+        if any(not ask.placed for ask in today.open("fault")):
+            show()
+        save()
+    return outcome
+
+
+def describe(vault: Vault, failures: dict[str, str]) -> list[str]:
+    steps = vault.words.entry("days.step")
+    return [
+        vault.words("days.failed", step=steps.get(n, n), why=why) for n, why in failures.items()
+    ]
+
+
+def _ledger(vault: Vault, outcome: Outcome) -> ledger.Ledger:
+    try:
+        return ledger.load(vault)
+    except ValueError:
+        aside = f"{ledger.PATH}.damaged"
+        vault.write_file(aside, (vault.root / ledger.PATH).read_bytes(), by=MACHINE)
+        outcome.failures["ledger"] = vault.words("days.damaged", path=aside)
+        return ledger.Ledger()
+
+
+def _compile(today: Today) -> Iterator[str]:
+    compiled = compile_due(today.vault, today.now)
+    if compiled.failed:
+        raise FoldError("compile_failed", " ".join(compiled.lines))
+    yield from compiled.lines
+
+
+def _index(vault: Vault) -> list[str]:
+    with Index(vault) as index:
+        index.refresh()
+    return []
+
+
+def _chores(today: Today) -> Iterator[tuple[str, Callable[[], Iterator[str]]]]:
+    """Each is done once for its latest period, and tried again until it succeeds."""
+    day = (today.now - _SMALL_HOURS).date()
+    last_week, last_month = day - (day.weekday() + 1) * DAY, day.replace(day=1) - DAY
+
+    def report(period: str) -> Iterator[str]:
+        from fold.gateway.apps.vault.reports.report import write_report
+
+        end = last_week if period == "week" else last_month
+        written = write_report(today.vault, period, end, today.now)
+        yield today.words("days.did.report", path=written.html)
+        yield from written.notices
+
+    def once(name: str, period: object, work: Callable[[], Iterator[str]]) -> Iterator[str]:
+        if not today.is_done(name, period):
+            yield from work()
+            today.mark_done(name, period)
+
+    for name, period, work in (
+        ("causes", day, partial(causes.draft, today.vault, today.now)),
+        ("week", last_week, partial(report, "week")),
+        ("month", last_month, partial(report, "month")),
+    ):
+        yield name, partial(once, name, period, work)
+
+
+def _tell_of_faults(today: Today, failures: dict[str, str]) -> None:
+    """In the brief and once a day, for a step that has failed twice running. It never rings."""
+    lasting = {name: why for name, why in failures.items() if name in today.ledger.failing}
+    for ask in today.open("fault"):
+        ask.closed = not lasting
+    if lasting and today.offering and not today.asked("fault"):
+        lines = describe(today.vault, lasting)
+        today.ask("fault", today.words("days.fault"), lines[0], detail="\n".join(lines)[:2000])
+
+
+def _log(today: Today, outcome: Outcome) -> None:
+    new = {n: why for n, why in outcome.failures.items() if today.ledger.failing.get(n) != why}
+    if lines := outcome.lines + describe(today.vault, new):
+        path = f"90-System/logs/{today.day}.log"
+        added = "".join(f"{today.now:%H:%M:%S} {line}\n" for line in lines).encode(errors="replace")
+        before = disk.content(today.vault.root / path) or b""
+        today.vault.write_file(path, before + added, by=MACHINE)

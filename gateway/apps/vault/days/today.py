@@ -1,0 +1,93 @@
+"""One run's view of the day, shared by its steps."""
+
+from datetime import date, datetime, time, timedelta
+from hashlib import sha256
+from typing import Any
+
+from fold.gateway.apps.vault.days.ledger import Ask, Kind, Ledger
+from fold.gateway.apps.vault.days.settings import DaySettings
+from fold.gateway.apps.vault.text import shorten
+from fold.gateway.apps.vault.vault import Note, Vault
+
+ACTOR = "vault"
+TITLE, SUMMARY = 24, 60  # code points, as Fold allows
+DAY = timedelta(days=1)
+_NIGHT = time(2)  # what was not answered by then is let go
+
+
+class Today:
+    def __init__(self, vault: Vault, ledger: Ledger, now: datetime) -> None:
+        self.vault, self.ledger, self.words = vault, ledger, vault.words
+        self.now = now.astimezone(vault.config.zone)
+        self.day = self.now.date()
+        self.settings = vault.config.section(DaySettings)
+        self.night = self.at(_NIGHT, self.day + DAY)
+
+    def at(self, clock: time, day: date | None = None) -> datetime:
+        return datetime.combine(day or self.day, clock, self.vault.config.zone)
+
+    @property
+    def muted(self) -> bool:
+        return bool(self.ledger.muted_until and self.now < self.ledger.muted_until)
+
+    @property
+    def offering(self) -> bool:
+        """Whether new reviews and confirmations may be put out."""
+        return not self.muted and self.at(self.settings.morning) <= self.now
+
+    def open(self, kind: Kind | None = None) -> list[Ask]:
+        return [a for a in self.ledger.asks if a.open(self.now) and kind in (None, a.kind)]
+
+    def asked(self, kind: Kind, within: timedelta | None = None) -> list[Ask]:
+        """Today's, or those of the last so long."""
+        return [
+            ask
+            for ask in self.ledger.asks
+            if ask.kind == kind
+            and (self.now - ask.at < within if within else self.vault.today(ask.at) == self.day)
+        ]
+
+    def ask(self, kind: Kind, title: str, summary: str, *, tag: str = "", **more: Any) -> Ask:
+        """Its id changes with its words, so an old button can never answer a new question."""
+        seed = repr((title, summary, more.get("subject"), len(self.asked(kind))))
+        item = f"{ACTOR}-{self.day:%Y%m%d}-{tag or kind}-{sha256(seed.encode()).hexdigest()[:6]}"
+        cut = len(summary) > SUMMARY or len(title) > TITLE
+        more = {"until": self.night, "detail": f"{title}: {summary}" if cut else "", **more}
+        face = {"title": shorten(title, TITLE), "summary": shorten(summary, SUMMARY)}
+        self.ledger.asks.append(Ask(item=item, kind=kind, at=self.now, **face, **more))
+        return self.ledger.asks[-1]
+
+    def labels(self, *meanings: str) -> dict[str, str]:
+        return {self.words(f"days.choice.{meaning}"): meaning for meaning in meanings}
+
+    def is_done(self, chore: str, period: object = None) -> bool:
+        return self.ledger.done.get(chore) == str(period or self.day)
+
+    def mark_done(self, chore: str, period: object = None) -> None:
+        self.ledger.done[chore] = str(period or self.day)
+
+    def dailies(self) -> dict[date, Note]:
+        """Where a day has two, the one in 50-Output, which is the one that may be added to."""
+        return {note.fields["date"]: note for note in self.vault.notes("daily")}
+
+    def captured(self, since: datetime) -> list[Note]:
+        times = ((n, n.fields.get("captured_at") or n.fields.get("created")) for n in self.raw)
+        return [note for note, at in times if at and since <= at <= self.now]
+
+    @property
+    def raw(self) -> list[Note]:
+        return self.vault.notes("raw")
+
+
+def scores(daily: Note | None) -> dict[str, float]:
+    """The cells of its grid that are filled in."""
+    grid = daily.fields["grid"] if daily else {}
+    return {area: cell["score"] for area, cell in grid.items() if "score" in cell}
+
+
+def milestones(stage: Note) -> list[tuple[date, str]]:
+    """Its dated events and its end, in order."""
+    marks = [
+        (m["date"], m.get("event", stage.title)) for m in stage.fields["timeline"] if "date" in m
+    ]
+    return sorted(marks + ([(stage.fields["end"], stage.title)] if "end" in stage.fields else []))

@@ -1,0 +1,1 @@
+"""Errors, the patterns among them, and the principles drawn from them."""

@@ -1,0 +1,119 @@
+"""An error's root cause, and what the error does to the mastery of the points it names."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from fold.gateway.apps.vault.learning import mastery
+from fold.gateway.apps.vault.learning.points import Points
+from fold.gateway.apps.vault.model.client import Model
+from fold.gateway.apps.vault.vault import MACHINE, PERSON, Note, Vault
+
+CATEGORIES = ("avoidable", "insufficient_info", "external", "luck")
+BLAMELESS = ("external", "luck")  # there is no lesson in these
+_OWN_WORDS_FIRST = timedelta(days=2)
+_DRAFTS = 3  # a day
+_STORY = ("situation", "trigger", "judgment_then", "actual_result", "cost")
+_TASK = (
+    "A person recorded something that went wrong. Suggest its root cause in one short sentence, "
+    "for them to confirm. Judge the decision by what they knew then, not by the result. The "
+    "category is avoidable, insufficient_info (they could not have known), external or luck."
+)
+
+
+class _Draft(BaseModel):
+    text: str = Field(min_length=1, max_length=200)
+    category: Literal["avoidable", "insufficient_info", "external", "luck"]
+    confidence: float = Field(ge=0, le=1)
+
+
+def cause(error: Note) -> dict[str, Any]:
+    """Empty if it has none, or the person rejected the one proposed."""
+    found: dict[str, Any] = error.fields.get("root_cause", {})
+    stated = found.get("text") or found.get("category")
+    return found if stated and found["status"] != "rejected" else {}
+
+
+def instructive(error: Note) -> bool:
+    return cause(error).get("category") not in BLAMELESS
+
+
+def day_of(vault: Vault, error: Note) -> date | None:
+    created = error.fields.get("created")
+    day: date | None = error.fields.get("occurred_at") or (created and vault.today(created))
+    return day
+
+
+def name_of(error: Note) -> str:
+    return str(error.fields.get("title") or error.fields.get("situation") or error.title)
+
+
+def propose(vault: Vault, error: Note, now: datetime, **said: str) -> Note:
+    """The person's own account. It too waits, since a quick reply is not a verdict."""
+    proposed = cause(error) | said | {"status": "proposed"}
+    return vault.edit(error, {"root_cause": proposed}, by=PERSON, now=now)
+
+
+def draft(vault: Vault, now: datetime) -> Iterator[str]:
+    """The model's suggestions, for errors that the person has had time to explain and has not."""
+    if (model := Model.of(vault)) is None:
+        return
+    latest = vault.today(now) - _OWN_WORDS_FIRST
+    errors = vault.notes("error")
+    bare = [e for e in errors if not cause(e) and (day_of(vault, e) or latest) <= latest]
+    untried = [e for e in bare if e.fields.get("root_cause", {}).get("status") != "rejected"]
+    for error in untried[-_DRAFTS:]:
+        story = {key: error.fields[key] for key in _STORY if key in error.fields}
+        answer = model.ask(_TASK, story | {"notes": error.body[:2000]}, _Draft)
+        proposed = answer.model_dump() | {"status": "proposed", "drafted_by": model.name}
+        vault.edit(error, {"root_cause": proposed}, by=MACHINE, now=now)
+        yield vault.words("errors.drafted", title=name_of(error))
+
+
+def lower_mastery(vault: Vault, now: datetime) -> Iterator[str]:
+    """One level for each error, once; not if the point has been shown since, or it was bad luck."""
+    named = Points(vault, vault.today(now)).named
+    for error in filter(instructive, vault.notes("error")):
+        day = day_of(vault, error) or vault.today(now)
+        for path in {named[name].path for name in error.fields["related_kp"] if name in named}:
+            point = vault.read(path)
+            if day > vault.today(now) or _settled(point, error, day):
+                continue
+            changes = mastery.moved(point, -1, "error", day, detail=name_of(error), ref=error.id)
+            vault.edit(point, changes, by=MACHINE, now=now)
+            if changes["mastery"] != point.fields["mastery"]:
+                yield vault.words("errors.lowered", title=point.title, level=changes["mastery"])
+
+
+def count_blocked(vault: Vault, error: Note, now: datetime) -> None:
+    """A warning stopped a repeat: that validates the error's principles, once a day."""
+    day = vault.today(now)
+    for principle in vault.notes("principle"):
+        fields, days = principle.fields, _days(principle, "validated_on")
+        its = error.id in fields["derived_from"] or any(
+            principle.id in (name, f"pri_{name}") for name in error.fields["related_principles"]
+        )
+        if its and fields["status"] == "active" and day not in days:
+            counted = {"validated_count": fields["validated_count"] + 1}
+            vault.edit(principle, counted | {"validated_on": [*days, day]}, by=PERSON, now=now)
+    if day not in (days := _days(error, "blocked")):
+        vault.edit(error, {"blocked": [*days, day]}, by=PERSON, now=now)
+
+
+def _days(note: Note, key: str) -> list[object]:
+    found = note.fields.get(key, [])
+    return found if isinstance(found, list) else [found]
+
+
+def _settled(point: Note, error: Note, day: date) -> bool:
+    return any(
+        entry.get("ref") == error.id
+        or (
+            entry["kind"] in mastery.KINDS
+            and entry.get("score", mastery.PASS) >= mastery.PASS
+            and entry.get("at", date.min) > day
+        )
+        for entry in point.fields["mastery_evidence"]
+    )

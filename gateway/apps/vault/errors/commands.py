@@ -1,0 +1,123 @@
+"""`fold vault error`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from fold import FoldError
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.vault import Note, Vault
+
+_CATEGORIES = ("avoidable", "insufficient_info", "external", "luck")
+_TOLD = {
+    "judgment_then": ("--judged", "what you thought at the time"),
+    "actual_result": ("--result", "what happened"),
+    "blocking_action": ("--next-time", "how to notice and stop it"),
+}
+
+
+def add_commands(commands: Any) -> None:
+    about = "Record errors, and confirm their root causes and the principles drawn from them."
+    error = commands.add_parser("error", help=about, description=about)
+    actions = error.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, run: Any, summary: str, subject: str = "") -> Any:
+        parser = actions.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(run=run)
+        if subject:
+            parser.add_argument("name", metavar=subject.upper(), help="its id or file name")
+        return parser
+
+    add = action("add", _add, "Record an error. Its root cause then waits for confirmation.")
+    add.add_argument("situation", metavar="SITUATION", help="what you were doing")
+    for field, (flag, text) in _TOLD.items():
+        add.add_argument(flag, dest=field, metavar="TEXT", help=text)
+    add.add_argument("--cause", metavar="TEXT", help="the root cause, as you now see it")
+    add.add_argument("--severity", type=int, choices=range(1, 6), help="5 is the worst")
+    add.add_argument(
+        "--point", action="append", default=[], metavar="ID", help="a related knowledge point"
+    )
+    action("list", _list, "List the root causes and principles that wait, and the patterns.")
+    confirm = action("confirm", _confirm, "Confirm an error's root cause.", "error")
+    confirm.add_argument("--category", choices=_CATEGORIES, help="default: the one proposed")
+    action("blocked", _blocked, "Record that you stopped a repeat of this error.", "error")
+    action("adopt", _adopt, "Adopt a proposed principle.", "principle")
+
+
+def _find(vault: Vault, name: str, type: str) -> Note:
+    if note := vault.find(name, type):
+        return note
+    raise FoldError("unknown_note", vault.words(f"errors.unknown.{type}", name=name))
+
+
+def _follow(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.errors import causes, patterns
+
+    for line in (*causes.lower_mastery(vault, args.now), *patterns.keep(vault, args.now)):
+        print(line)
+    return 0
+
+
+def _add(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.text import shorten
+    from fold.gateway.apps.vault.vault import PERSON
+
+    if not args.situation.strip():
+        raise FoldError("empty", vault.words("errors.empty"))
+    fields = {
+        "title": shorten(args.situation, 60),
+        "occurred_at": vault.today(args.now),
+        "situation": args.situation,
+        **{field: getattr(args, field) for field in _TOLD},
+        "root_cause": args.cause and {"text": args.cause, "status": "proposed"},
+        "severity": args.severity,
+        "related_kp": [_find(vault, name, "kp").id for name in args.point],
+    }
+    print(vault.create("error", fields, by=PERSON, now=args.now).path)
+    return _follow(vault, args)
+
+
+def _list(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.errors import causes, patterns, review
+
+    words = vault.words
+    lines = [
+        words(f"errors.waits.{each.kind}", id=vault.read(each.path).id, text=each.summary)
+        for each in review.waiting(vault)
+    ]
+    for group in patterns.recurring(vault):
+        lines.append(words("errors.recurs", title=causes.name_of(group[0]), n=len(group)))
+    print("\n".join(lines) or words("errors.none"))
+    return 0
+
+
+def _confirm(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.errors import causes, review
+
+    error = _find(vault, args.name, "error")
+    if not (category := args.category or causes.cause(error).get("category")):
+        raise FoldError("no_category", vault.words("errors.no_category", id=error.id))
+    review.decide(vault, error, category, args.now)
+    said = vault.words(f"errors.category.{category}")
+    print(vault.words("errors.confirmed", title=causes.name_of(error), category=said))
+    return _follow(vault, args)
+
+
+def _blocked(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.errors import causes
+
+    error = _find(vault, args.name, "error")
+    causes.count_blocked(vault, error, args.now)
+    print(vault.words("errors.blocked", title=causes.name_of(error)))
+    return 0
+
+
+def _adopt(vault: Vault, args: Namespace) -> int:
+    from fold.gateway.apps.vault.errors import review
+
+    principle = _find(vault, args.name, "principle")
+    review.decide(vault, principle, "adopt", args.now)
+    print(vault.words("errors.adopted", title=principle.title))
+    return 0
