@@ -12,7 +12,7 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from fold.gateway.cli.output import print_json
-from fold.gateway.doctor import media, running, storage
+from fold.gateway.doctor import media, running, storage, vault
 from fold.gateway.doctor.channels import check_channel
 from fold.gateway.doctor.config import Usable, check_file
 from fold.gateway.doctor.findings import Finding, guarded
@@ -52,6 +52,7 @@ def examine(home: Home) -> Iterator[Finding]:
         "files": partial(storage.check_files, home),
         "daemon": partial(running.check_daemon, home),
         "service": partial(running.check_service, home, usable),
+        "vault": partial(vault.check_vault, home, usable),
         "port": partial(running.check_port, home, usable),
     }
 

@@ -19,6 +19,7 @@ from fold.gateway.overview.warm import lend_camera
 from fold.gateway.server.logs import Lines, log, logger
 from fold.gateway.server.metrics import metrics_token
 from fold.gateway.server.runner import Runner
+from fold.gateway.server.vault import VaultSchedule
 from fold.gateway.server.vitals import StatusFile, Vitals
 from fold.gateway.server.watch import ConfigWatch, LogWatch, sole_gateway
 from fold.gateway.server.web.listener import Listener
@@ -44,6 +45,7 @@ class Daemon:
         self._listener = Listener(self.wake, self.vitals)
         self._config = ConfigWatch(home)  # before the reading, so that no save falls in between
         self.gateway = self._assemble(read_source(home))
+        self._vault = VaultSchedule(self.gateway.journal)
 
     def run(self) -> None:
         """Serve until `stop`. Sends under way are finished first."""
@@ -71,6 +73,7 @@ class Daemon:
         log(logging.INFO, "stopped", "Stopped")
 
     def wake(self, but: str | None = None) -> None:
+        self._vault.wake()
         for name, runner in self._runners.items():
             if name != but:
                 runner.due.set()
@@ -119,6 +122,7 @@ class Daemon:
         self._runners = {n: Runner(gateway, n, self.vitals, self.wake) for n in gateway.lanes}
         for name, runner in self._runners.items():
             runner.start(last.get(name))
+        self._vault.follow(gateway.config.file.vault)
 
     def _retire(self) -> list[Runner]:
         runners = list(self._runners.values())
@@ -174,6 +178,7 @@ class Daemon:
         self._stopping.set()
         self._retire()
         deadline = time.monotonic() + _SHUTDOWN
+        self._vault.close()
         self._listener.close()
         self._camera.close()
         if late := sorted({r.name for r in list(self._retired) if not r.settle(deadline)}):
