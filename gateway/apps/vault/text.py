@@ -13,7 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 # Among all charsets, a short note's would often be guessed wrongly.
-_LIKELY = ["gb18030", "big5", "cp1252", "utf_16_le", "utf_16_be"]
+_LIKELY = ["gb18030", "big5", "cp1252"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +35,21 @@ def decode(data: bytes) -> Decoded:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return Decoded(data[len(mark) :].decode(encoding), encoding, mark)
-    if b"\0" not in data:
-        with suppress(UnicodeDecodeError):
-            return Decoded(data.decode())
+    if b"\0" in data:  # UTF-16 with no mark, if it starts with a few ASCII characters
+        wide = re.match(rb"(?:[\t-~]\0){3}|(?P<big>(?:\0[\t-~]){3})", data)
+        encoding = "utf-16-be" if wide and wide["big"] else "utf-16-le"
+        if not wide or "\0" in (text := data.decode(encoding)):
+            raise ValueError("it is not text")
+        return Decoded(text, encoding)
+    with suppress(UnicodeDecodeError):
+        return Decoded(data.decode())
+    with suppress(UnicodeDecodeError):  # little but everyday Chinese passes as GB 2312
+        data.decode("gb2312")
+        return Decoded(data.decode("gb18030"), "gb18030")
     from charset_normalizer import from_bytes
 
     best = from_bytes(data, cp_isolation=_LIKELY).best()
-    if best is None or "\0" in str(best):
+    if best is None:
         raise ValueError("its charset is unknown")
     return Decoded(str(best), best.encoding)
 
@@ -60,5 +68,5 @@ def inert(text: str) -> str:
     """Someone else's words, as Markdown that loads nothing and that no Obsidian plugin runs."""
     text = re.sub(r"(?<=!)(?=\[)", "\\\\", text)
     text = re.sub(r"<(?=[%a-zA-Z/!?])", "&lt;", text)
-    text = re.sub(r"(?m)(```+|~~~+)[ \t]*[^\s`~][^`\n]*$", r"\1", text)
+    text = re.sub(r"(?<=```|~~~)(?=[ \t]*[^\s`~\u200b])", "\u200b", text)  # a block's language
     return re.sub(r"`(?=\s*\$?=)", "`\u200b", text)

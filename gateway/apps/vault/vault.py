@@ -201,11 +201,11 @@ class Vault:
             try:
                 saved = decode(old or b"")
                 before = yamlread.load(saved.text) or {}
-                after = {**before, **yamlwrite.plain(changes)}
+                text = yamlwrite.change(saved.text, before, {**before, **yamlwrite.plain(changes)})
             except (ValueError, TypeError) as error:
                 fault = Fault(path, getattr(error, "line", 1), "bad_yaml", str(error))
                 raise Unreadable(fault) from None
-            self._commit(path, old, saved.encode(yamlwrite.change(saved.text, before, after)), by)
+            self._commit(path, old, saved.encode(text), by)
 
     def write_file(self, path: str | PurePath, data: str | bytes, *, by: Writer) -> Path:
         """Write or replace a whole file: a report, a packet, a log. The same rules hold."""
@@ -292,7 +292,10 @@ def _conflict(path: str, what: str) -> FoldError:
 def _edited(note: Note, old: bytes, after: dict[str, Any], body: str | None, more: str) -> bytes:
     source = split(note.path, old)
     ending = match[0] if (match := re.search(r"\r\n|\r|\n", source.saved.text)) else "\n"
-    front = yamlwrite.change(source.front, note.fields, after)
+    try:
+        front = yamlwrite.change(source.front, note.fields, after)
+    except ValueError as error:
+        raise Unreadable(Fault(note.path, 1, "bad_yaml", str(error))) from None
     if not source.front:
         front = front.replace("\n", ending)
     text = source.body if body is None else _ended(body).replace("\n", ending)

@@ -15,7 +15,8 @@ _WORDS = {
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
 _TYPED = re.compile(
-    r"(?P<int>[-+]?(?:0|[1-9]\d{0,30}))|(?P<float>[-+]?(?:\d+\.\d*|\.\d+)(?:e[-+]\d\d?)?|\de-\d+)"
+    r"(?P<int>[-+]?(?:0|[1-9]\d{0,30}))"
+    r"|(?P<float>[-+]?(?:(?:\d+\.\d*|\.\d+)(?:e-\d+|e\+\d\d?)?|\de[-+]\d+))"
     r"|(?P<date>\d{4}-\d\d-\d\d)|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)",
     re.ASCII,
 )

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from enum import Enum
 from pathlib import PurePath
@@ -22,13 +23,17 @@ class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
         return True
 
 
+def _needs_quotes(text: str) -> bool:
+    return bool(re.search("[\x85\u2028\u2029]", text) or yamlread.scalar(text) != text)
+
+
 def _text(dumper: Any, text: str) -> Any:
     style = None
-    if re.search("[\x85\u2028\u2029]", text) or yamlread.scalar(text) != text:
+    if _needs_quotes(text):
         style = '"'
     elif "\n" in text:
-        style = "|" if text == text.strip() else '"'
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+        style = "|" if text == text.strip() and isinstance(dumper, _Dumper) else '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
 
 _Dumper.add_representer(str, _text)
@@ -62,11 +67,19 @@ def change(text: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> st
     """`text`, which was understood as `before`, made to say `after`.
 
     Only the top-level keys that differ are written again, and within them only what differs.
+    Raises ValueError if that would change what another key says.
     """
-    for key in {**before, **after}:
-        if before.get(key) != after.get(key):
-            text = _change_key(text, key, before.get(key), after.get(key))
-    return text
+    from ruamel.yaml import YAMLError
+
+    keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    changed = text
+    with suppress(YAMLError, ValueError):
+        for key in keys:
+            changed = _change_key(changed, key, before.get(key), after.get(key))
+        rest = [{**(yamlread.load(each) or {}), **dict.fromkeys(keys)} for each in (text, changed)]
+        if rest[0] == rest[1]:
+            return changed
+    raise ValueError(f"{', '.join(keys)} cannot be changed without disturbing the rest of its YAML")
 
 
 def _change_key(text: str, key: str, old: Any, new: Any) -> str:
@@ -110,6 +123,7 @@ def _round_trip(block: str, key: str, old: Any, new: Any) -> str:
     Constructor.add_constructor(tag, lambda _, node: Stamp(node.value))
     Representer.add_representer(Stamp, lambda to, at: to.represent_scalar(tag, str(at)))
     Representer.add_representer(datetime, lambda to, at: to.represent_scalar(tag, at.isoformat()))
+    Representer.add_representer(str, _text)
     editor = YAML()
     editor.Constructor, editor.Representer = Constructor, Representer
     editor.preserve_quotes, editor.width = True, _WIDE

@@ -5,6 +5,7 @@ import email.policy
 import io
 import logging
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -77,7 +78,8 @@ def web_address(value: object) -> str | None:
 
 
 def _page(data: bytes, *, archive: bool) -> Reading:
-    import trafilatura
+    with warnings.catch_warnings(action="ignore"):  # of proxies, and nothing is fetched
+        import trafilatura
 
     logging.getLogger("trafilatura").disabled = True
     saved_from = re.search(rb"(?:saved from url=\(\d+\)|\n url: )(\S+)", data[:2000])
