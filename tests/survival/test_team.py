@@ -33,7 +33,7 @@ class Agent:
 
     def run(self, base, stop):
         with httpx2.Client(trust_env=False, timeout=60, headers=self._headers) as web:
-            while not stop.wait(0.05):
+            while not stop.wait(0.1):
                 n = len(self.receipts)
                 declaration = (reask if n else ask)("q", summary=f"version {n}.")
                 batch = {"batch_id": f"b{n}", "declarations": [declaration]}
@@ -68,11 +68,12 @@ def test_kills(ntfy, tmp_path, figures):
             return enter(serving(team, tmp_path / f"server-{next(logs)}"))
 
         def progress():
-            """Every agent has been heard, and every phone written to, since the last fault."""
-            for measure in (lambda a: len(a.receipts), lambda a: len(a.phone.events())):
-                before = [measure(agent) for agent in agents]
-                for agent, was in zip(agents, before, strict=True):
-                    wait_for(lambda a=agent, m=measure, was=was: failed() or m(a) > was, 120)
+            """Every agent is heard again, and every pass that was asked for by then is made."""
+            before = [(agent, len(agent.receipts)) for agent in agents]
+            wait_for(lambda: failed() or all(len(a.receipts) > was for a, was in before), 120)
+            ((last,),) = team.database.run("SELECT last_value FROM procrastinate_jobs_id_seq")
+            older = "SELECT FROM procrastinate_jobs WHERE task_name = 'pass' AND id <= $1"
+            wait_for(lambda: not team.database.run(older, last), 120)
             time.sleep(chance.random() / 10)
 
         def failed():

@@ -1,0 +1,227 @@
+"""A team of 10,000 beside a team of 100, and beside Procrastinate's empty jobs.
+
+FOLD_PEOPLE sets the larger number. It takes about six minutes.
+"""
+
+import http.client
+import json
+import os
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import count, cycle
+from pathlib import Path
+
+import httpx2
+import psutil
+import psycopg
+from procrastinate import App, PsycopgConnector
+
+from benchmarks.harness import Row, interleaved, p95, timed
+from fold import FoldStore
+from fold.gateway.team import people
+from fold.gateway.team.home import TeamHome
+from fold.gateway.team.person import CONFIG
+from tests.support.batches import ask, new, patch, withdraw
+from tests.support.homes import ALERTS
+from tests.support.ntfy import NtfyServer
+from tests.support.postgres import PostgresServer
+from tests.support.processes import running, wait_for
+from tests.support.teams import jobs, new_team, serving, token, working
+from benchmarks.rig import scratch
+
+PEOPLE = int(os.environ.get("FOLD_PEOPLE", 10_000))
+ACTIVE, WORKERS, CONCURRENCY = 100, 2, 16
+_IDS = count()
+
+
+class Company:
+    """People with three items and a daily brief each, a server and two workers."""
+
+    def __init__(self, stack: ExitStack, postgres: PostgresServer, ntfy: NtfyServer, size: int):
+        self.size, self._ntfy, self._stack, self._logs = size, ntfy, stack, postgres.folder
+        self.team = stack.enter_context(new_team(postgres.database(), allowed_hosts=(ntfy.host,)))
+        later = datetime.now(UTC) + timedelta(hours=6)
+        with ThreadPoolExecutor(4) as pool:
+            self.homes = list(pool.map(lambda n: self._add(f"p{size}-{n}", later), range(size)))
+        self.tokens = {home: token(home) for home in self.homes[: 4 * ACTIVE]}
+        self.server = stack.enter_context(serving(self.team, self._logs / f"server-{size}"))
+        self.workers = [
+            stack.enter_context(working(self.team, self._logs / f"worker-{size}-{n}"))
+            for n in range(WORKERS)
+        ]
+        self.settle()
+        self.team.database.run("ANALYZE")
+
+    def _add(self, name: str, brief: datetime) -> TeamHome:
+        people.add(self.team, name, self._config(name, brief))
+        store = FoldStore(home := self.team.home(self.team.person(name)))
+        store.place([new(f"job-{n}", summary="Two of three steps are done.") for n in range(3)])
+        return home
+
+    def _config(self, name: str, brief: datetime) -> str:
+        route = f'[[routes]]\nto = "phone"\nsend = "brief"\nat = ["{brief:%H:%M}"]\n'
+        return f'[channels.phone]\nurl = "ntfy://{self._ntfy.host}/{name}"\n{ALERTS}{route}'
+
+    def settle(self) -> None:
+        waiting = "SELECT FROM procrastinate_jobs WHERE task_name = 'pass' LIMIT 1"
+        wait_for(lambda: not self.team.database.run(waiting), 3600)
+
+    def line(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection(self.server.base.removeprefix("http://"))
+
+    def commit(self, line: http.client.HTTPConnection, home: TeamHome, declaration: object) -> None:
+        body = json.dumps({"batch_id": f"n{next(_IDS)}", "declarations": [declaration]}).encode()
+        headers = {"Authorization": f"Bearer {self.tokens[home]}"}
+        line.request("POST", f"/p/{home.person.name}/v1/commit", body, headers)
+        answer = line.getresponse()
+        assert (text := answer.read()) and answer.status == 200, text
+
+    def alert(self, home: TeamHome) -> float:
+        """Milliseconds from the start of a commit until a subscriber has its ring."""
+        name, url = f"ask-{next(_IDS)}", f"{self._ntfy.base}/{home.person.name}/json"
+        with httpx2.stream("GET", url, trust_env=False, verify=False, timeout=120) as stream:
+            events, line = map(json.loads, stream.iter_lines()), self.line()
+            next(events)
+
+            def ring() -> None:
+                self.commit(line, home, ask(name, "critical"))
+                next(event for event in events if event.get("priority") == 5)
+
+            took = timed(ring)
+        self.commit(line, home, withdraw(name))
+        line.close()
+        return took
+
+    def idle(self, seconds: float = 30) -> float:
+        """Percent of a core, for the server, the workers and their database sessions."""
+        ours = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+        pids = [pid for (pid,) in self.team.database.run(ours)]
+        processes = [psutil.Process(p) for p in (*pids, self.server.pid, *(w.pid for w in self.workers))]
+
+        def used() -> dict[int, float]:
+            return {p.pid: sum(p.cpu_times()[:2]) for p in processes if p.is_running()}
+
+        before = used()
+        time.sleep(seconds)
+        return 100 * sum(after - before[pid] for pid, after in used().items()) / seconds
+
+    def briefs(self) -> tuple[float, list[float]]:
+        """Seconds from their time until all are sent, and the alerts' times meanwhile."""
+        due = datetime.now(UTC) + timedelta(seconds=65 + self.size / 500)
+        due = due.replace(second=0, microsecond=0)
+        for home in self.homes:  # as a new config and its pass would leave them
+            home.shelf.write(CONFIG, self._config(home.person.name, due).encode())
+            self.team.jobs.set_timer(home.person.id, due)
+        self.team.database.run("UPDATE fold.people SET version = version + 1")
+        assert datetime.now(UTC) < due, "the set-up ran into the briefs' time"
+        time.sleep((due - datetime.now(UTC)).total_seconds())
+        wait_for(lambda: jobs(self.team))
+        alerts, homes = [], iter(self.homes[:ACTIVE])
+        many = "SELECT FROM procrastinate_jobs WHERE task_name = 'pass' OFFSET 500 LIMIT 1"
+        while not alerts or self.team.database.run(many):
+            alerts.append(self.alert(next(homes)))
+            time.sleep(1)
+        self.settle()
+        took = (datetime.now(UTC) - due).total_seconds()
+        sent = "SELECT count(*) FROM fold.deliveries WHERE send = 'brief' AND status = 'accepted'"
+        assert self.team.database.run(sent) == [(self.size,)], self.team.database.run(sent)
+        return took, alerts
+
+    def commits(self, each: int = 500, callers: int = 8) -> float:
+        """Milliseconds a commit, until the passes that they ask for are over too."""
+
+        def call(first: int) -> None:
+            line, homes = self.line(), cycle(self.homes[first:ACTIVE:callers])
+            for n in range(each):
+                self.commit(line, next(homes), patch("job-0", summary=f"Step {n} of {next(_IDS)}."))
+
+        def run() -> None:
+            with ThreadPoolExecutor(callers) as pool:
+                list(pool.map(call, range(callers)))
+            if self.workers:
+                self.settle()
+
+        return timed(run) / (each * callers)
+
+    def stop_workers(self) -> None:
+        while self.workers:
+            (worker := self.workers.pop()).terminate()
+            worker.wait()
+
+
+def _bare(url: str) -> App:
+    """Procrastinate as it comes."""
+    app = App(connector=PsycopgConnector(conninfo=url))
+
+    @app.task(name="empty")
+    async def empty() -> None:
+        pass
+
+    return app
+
+
+def empty_jobs(postgres: PostgresServer, number: int) -> float:
+    """Seconds for as many workers to drain that many jobs, which do nothing."""
+    app = _bare(url := postgres.database())
+    with app.open(), psycopg.connect(url, autocommit=True) as db, ExitStack() as stack:
+        app.schema_manager.apply_schema()
+        for _ in range(WORKERS):
+            stack.enter_context(running(sys.executable, "-m", "benchmarks.team", url))
+        wait_for(lambda: db.execute("SELECT FROM procrastinate_workers").rowcount == WORKERS)
+        time.sleep(1)
+        began = time.perf_counter()
+        app.tasks["empty"].batch_defer(*[{}] * number)
+        while db.execute("SELECT FROM procrastinate_jobs ORDER BY id DESC LIMIT 1").rowcount:
+            time.sleep(0.05)
+        return time.perf_counter() - began
+
+
+@contextmanager
+def servers() -> Iterator[tuple[PostgresServer, NtfyServer, ExitStack]]:
+    with scratch() as (folder, _), ExitStack() as stack:
+        batched = {"cache_batch_size": 500, "cache_batch_timeout": "500ms"}
+        ntfy = stack.enter_context(NtfyServer(folder / "busy", **batched).online())
+        postgres = PostgresServer(Path(folder) / "postgres", durable=True, shared_buffers="1GB")
+        yield stack.enter_context(postgres.online()), ntfy, stack
+
+
+def measure() -> list[Row]:
+    with servers() as (postgres, ntfy, stack):
+        empty = statistics.median(empty_jobs(postgres, PEOPLE) for _ in range(3))
+        small, large = (Company(stack, postgres, ntfy, size) for size in (ACTIVE, PEOPLE))
+        few = f"with {ACTIVE} people"
+        rows = [Row(f"Idle, {PEOPLE:,} people", large.idle(), "% of a core", None, small.idle(), few)]
+
+        times: dict[Company, list[float]] = {small: [], large: []}
+        for n in range(4 * ACTIVE):
+            for company, found in times.items():
+                found.append(company.alert(company.homes[n % ACTIVE]))
+                company.settle()
+        many, some = (p95(times[company][ACTIVE:]) for company in (large, small))
+        rows.append(Row("Commit to subscriber, p95", many, "ms", 1.3, some, few))
+        first = [large.alert(home) for home in large.homes[ACTIVE : 4 * ACTIVE] if not large.settle()]
+        what = "The same, for people whom the server has not seen lately"
+        rows.append(Row(what, p95(first), "ms", None, p95(times[small][:ACTIVE]), few))
+        small.stop_workers()
+
+        took, alerts = large.briefs()
+        rows.append(Row(f"{PEOPLE:,} briefs, all due at once", took, "s", 5, empty, "empty jobs"))
+        rows.append(Row("An alert meanwhile, the slowest", max(alerts), "ms"))
+        rows.append(Row("An alert meanwhile, the median", statistics.median(alerts), "ms"))
+        job = 1000 * empty / PEOPLE
+        rows.append(Row("A commit, with its pass", large.commits(), "ms", 3, job, "an empty job"))
+        memory = (psutil.Process(p.pid).memory_info().rss / 1e6 for p in (large.server, *large.workers))
+        rows.append(Row("Memory of the largest process", max(memory), "MB"))
+        large.stop_workers()
+        rows.append(Row("A commit alone", large.commits(), "ms", 3, job, "an empty job"))
+        ((size,),) = large.team.database.run("SELECT pg_database_size(current_database())")
+        return [*rows, Row("Database, for each person", size / PEOPLE / 1000, "KB")]
+
+
+if __name__ == "__main__":
+    _bare(sys.argv[1]).run_worker(concurrency=CONCURRENCY, delete_jobs="always")
