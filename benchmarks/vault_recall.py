@@ -51,7 +51,7 @@ def main(folder: Path, halves: list[str]) -> None:
             found, cells = ranks(index, stage, half), []
             for lang in LANGUAGES:
                 groups = [found[lang, kind] for kind in KINDS]
-                for group in (*groups, [rank for group in groups for rank in group]):
+                for group in (*groups, [rank for each in groups for rank in each]):
                     shares = (sum(rank < k for rank in group) / len(group) for k in (1, 5))
                     cells.append(" / ".join(f"{100 * share:.0f}" for share in shares))
             print(f"| {half}, {stage} | {' | '.join(cells)} |")

@@ -4,11 +4,14 @@ from datetime import date, datetime
 from functools import cache, cached_property
 
 from fold.gateway.apps.vault.learning.points import Due, Points, active_stages
+from fold.gateway.apps.vault.search.entries import sentences
 from fold.gateway.apps.vault.search.index import Index, Match
 from fold.gateway.apps.vault.search.terms import wordings
 from fold.gateway.apps.vault.vault import Note
 
 _NAMED = 0.66  # of a title's words, for a query to be naming it
+_LONG = 160  # bytes
+_ENDS = 3  # sentences from each end of a long query, where people say what they want
 
 
 class Question:
@@ -19,7 +22,17 @@ class Question:
 
     @cached_property
     def errors(self) -> list[Match]:
-        return self.index.similar(self.query, 8, ["error"])
+        """A long query is like nothing as a whole, so its sentences are tried too."""
+        parts = [part for part in sentences(self.query) if part.strip()]
+        if len(self.query.encode()) <= _LONG or len(parts) < 2:
+            parts = []
+        elif len(parts) > 2 * _ENDS:
+            parts[_ENDS:-_ENDS] = []
+        found = [m for text in (self.query, *parts) for m in self.index.similar(text, 8, ["error"])]
+        best: dict[str, Match] = {}
+        for match in sorted(found, key=lambda m: (m.alike, m.relevant, m.score), reverse=True):
+            best.setdefault(match.note.path, match)
+        return list(best.values())
 
     @cached_property
     def stages(self) -> list[Note]:

@@ -1,9 +1,11 @@
 """What the commands and the MCP tools say of a search or a note, as JSON."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from fold import FoldError
+from fold.gateway.apps.vault.learning.graph import Graph
 from fold.gateway.apps.vault.search.index import Index
 from fold.gateway.apps.vault.vault import Note
 
@@ -17,12 +19,20 @@ def search(index: Index, query: str, limit: int, types: Collection[str] | None) 
 
 
 def links(index: Index, name: str) -> dict[str, Any]:
+    """A knowledge point also links to what it depends on."""
     note = named(index, name)
-    found = index.links(note)
+    found, before, after = index.links(note), [], []
+    if note.type == "kp":
+        points = {
+            name: point for point in index.notes("kp") for name in (Path(point.path).stem, point.id)
+        }
+        edges = Graph(index.vault, points).edges
+        before = [points[edge.before] for edge in edges if edge.after == note.id]
+        after = [points[edge.after] for edge in edges if edge.before == note.id]
     return {
         **_heading(note),
-        "outgoing": [each.path for each in found.outgoing],
-        "incoming": [each.path for each in found.incoming],
+        "outgoing": sorted({each.path for each in found.outgoing + before}),
+        "incoming": sorted({each.path for each in found.incoming + after}),
         "unresolved": found.unresolved,
     }
 

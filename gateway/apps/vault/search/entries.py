@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from fold.gateway.apps.vault.notes import Note
 from fold.gateway.apps.vault.search.terms import normal, storable
+from fold.gateway.apps.vault.times import day_in
 
 PASSAGE = 420  # bytes of UTF-8, which is about 100 tokens in either language
 
@@ -62,9 +63,7 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
     body = note.body.lstrip().removeprefix(f"# {title}\n")
     text = storable("\n".join([*prose(rest), body]).strip())
     passages = [f"{title[:100]}\n{part}".strip() for part in _parts(text)]
-    day = note.fields.get(_DAY.get(note.type, ""))
-    if isinstance(day, datetime):
-        day = day.astimezone(zone).date()
+    day = _day(note, zone)
     return Entry(
         note.path,
         note.type,
@@ -101,14 +100,27 @@ def prose(value: Any) -> Iterator[str]:
                 yield from prose(each)
 
 
+def _day(note: Note, zone: tzinfo) -> date | None:
+    if note.type not in _DAY:
+        return None
+    day = note.fields.get(_DAY[note.type]) or note.fields.get("created") or day_in(note.path)
+    if isinstance(day, datetime):  # an export may give year 1 for "unknown"
+        return day.astimezone(zone).date() if 1 < day.year < 9999 else None
+    return day
+
+
 def _title(note: Note) -> str:
     """A made-up file name such as `err_20261012_002` says nothing."""
     return "" if re.fullmatch(r"[a-z]+_\d{8}\w*", note.title) else note.title
 
 
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
 def _parts(text: str) -> Iterator[str]:
     part, size = "", 0
-    for sentence in _SENTENCE_END.split(text):
+    for sentence in sentences(text):
         step = PASSAGE if sentence.isascii() else PASSAGE // 2
         for start in range(0, len(sentence), step):
             piece = sentence[start : start + step]

@@ -48,6 +48,7 @@ class Index:
         self._file: int | None = None
         self._fresh = self._healed = False
         self._unreadable: dict[str, str] = {}
+        self._restored: dict[str, dict[str, Note]] = {}  # by type, then by stored form
 
     def __enter__(self) -> Self:
         return self
@@ -112,7 +113,13 @@ class Index:
 
     def notes(self, type: str) -> list[Note]:
         """As `Vault.notes`, with no file parsed."""
-        return self._read(lambda tables: list(map(restore, tables.of_type(type))))
+
+        def work(tables: Tables) -> list[Note]:
+            held = self._restored.get(type, {})
+            self._restored[type] = {k: held.get(k) or restore(k) for k in tables.of_type(type)}
+            return list(self._restored[type].values())
+
+        return self._read(work)
 
     def records(self, day: date) -> list[Note]:
         """What the person wrote, captured, reviewed or got wrong that day."""

@@ -105,7 +105,7 @@ class Ranking:
         return self._tables.matching(expression, types, most) if expression else []
 
     def _reranked(self, query: str, hits: list[Hit]) -> list[Hit]:
-        """Only what the reranker takes for an answer moves up. Its order among the rest is noise."""
+        """Only what the reranker takes for an answer moves up; its order of the rest is noise."""
         first = hits[: self._settings.rerank]
         logits = self._meaning.rerank(query, [hit.passage for hit in first]) if first else None
         if logits is None:

@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 MOST_TERMS = 96  # of a query; each is one more list for SQLite to merge
@@ -109,20 +110,26 @@ class Wording:
 
 
 def wordings(texts: Sequence[str]) -> list[Wording]:
-    """SQLite does the stemming, so that a word here is what it is to the index."""
     contents = [_content(normal(text)) for text in texts]
-    stems: list[set[str]] = [set() for _ in texts]
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(words, tokenize='{TOKENIZER}')")
-        db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(texts, instance)")
-        rows = ((n, " ".join(words)) for n, (words, _) in enumerate(contents))
-        db.executemany("INSERT INTO texts(rowid, words) VALUES (?, ?)", rows)
-        for n, stem in db.execute("SELECT doc, term FROM stems"):
-            stems[n].add(stem)
+    stems = _stems(tuple(" ".join(words) for words, _ in contents))
     return [
-        Wording(frozenset(found), tuple(dict.fromkeys(runs)))
+        Wording(found, tuple(dict.fromkeys(runs)))
         for found, (_, runs) in zip(stems, contents, strict=True)
     ]
+
+
+@lru_cache(maxsize=32)  # one pack asks about its query many times
+def _stems(texts: tuple[str, ...]) -> list[frozenset[str]]:
+    """SQLite does the stemming, so that a word here is what it is to the index."""
+    stems: list[set[str]] = [set() for _ in texts]
+    if any(texts):
+        with closing(sqlite3.connect(":memory:")) as db:
+            db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(words, tokenize='{TOKENIZER}')")
+            db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(texts, instance)")
+            db.executemany("INSERT INTO texts(rowid, words) VALUES (?, ?)", enumerate(texts))
+            for n, stem in db.execute("SELECT doc, term FROM stems"):
+                stems[n].add(stem)
+    return list(map(frozenset, stems))
 
 
 def _content(text: str) -> tuple[list[str], list[str]]:

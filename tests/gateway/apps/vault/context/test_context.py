@@ -128,6 +128,12 @@ def test_a_confirmed_error_warns_with_what_happened(vault):
     assert not warnings(vault, "Is the museum open on Friday?", "error_recurrence")
 
 
+def test_one_sentence_of_a_long_message_is_enough(vault):
+    chat = " ".join(row[2] for row in rows("notes")[10:14])
+    assert not warnings(vault, chat, "error_recurrence")
+    assert warnings(vault, f"{chat} {FRIDAY} Thanks!", "error_recurrence")
+
+
 def test_an_unconfirmed_error_only_hints(tmp_path):
     pack = assemble(lived_vault(tmp_path, "zh"), "这个降级方案能接受吗", NOW)
     assert pack.warnings[0].text.startswith("有一条待确认的相似记录") and "猜的" not in pack.text

@@ -92,8 +92,10 @@ def test_front_matter_is_searched_but_not_its_bookkeeping(vault, index):
 def test_notes_come_back_as_the_vault_reads_them(vault, index):
     add(vault, "kp", "k", "文字", retention={"due": NOW}, mastery_evidence=[{"at": NOW.date()}])
     add(vault, "raw", "r", captured_at="2026-10-31T20:00:00Z")
+    add(vault, "raw", "undated", captured_at="0001-01-01T00:00:00+14:00")
+    write(vault, "00-Inbox/daily/2026-11-01.md", "A day's jottings.")
     assert index.notes("kp") == vault.notes("kp") != []
-    assert [note.id for note in index.records(date(2026, 11, 1))] == ["r"]
+    assert [note.id for note in index.records(date(2026, 11, 1))] == ["2026-11-01", "r"]
 
 
 def test_only_what_changed_is_read_again(vault, index, monkeypatch):
@@ -230,6 +232,15 @@ def test_links_go_both_ways_however_they_are_written(vault, capsys):
     command(vault, "links", "mine/0.md")
     said = capsys.readouterr().out
     assert said == "Links to\n    20-Vault/wiki/hub.md\nLinks to no note\n    nowhere\n"
+
+
+def test_a_point_links_to_what_it_depends_on(vault, capsys):
+    for name in "abc":
+        add(vault, "kp", name)
+    write(vault, "40-Learn/graph/deps.yaml", "deps: [{from: a, to: b}, {from: b, to: c}]")
+    command(vault, "links", "b", "--json")
+    links = json.loads(capsys.readouterr().out)
+    assert links["outgoing"] + links["incoming"] == ["40-Learn/kp/a.md", "40-Learn/kp/c.md"]
 
 
 @pytest.mark.parametrize(("lang", "said"), [("en", "words alone"), ("zh", "只按字词")])

@@ -127,7 +127,7 @@ def test_models_are_fetched_once_tried_and_then_set(tmp_path, model, monkeypatch
     vault = opened(tmp_path, rerank=5).vault
     before = files(vault)
     for wrong in (["a/torch"], ["a/absent"], ["a/good", "--reranker", model]):
-        with pytest.raises(FoldError, match="a/torch|a/absent|not scores"):
+        with pytest.raises(FoldError, match=r"a/torch|a/absent|not scores"):
             command(vault, "models", "--embedding", *wrong)
     assert files(vault) == before
     assert command(vault, "models", "--embedding", "a/good", "--reranker", "none") == 0
