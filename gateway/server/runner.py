@@ -17,7 +17,7 @@ _LONGEST_NAP = 30.0
 _SHORTEST_NAP = 0.05
 _AFTER_TROUBLE = 5.0
 _SLOWEST_RECONNECT = 60.0
-_DROPS = frozenset({"no_answer", "unreachable", "server_error"})
+DROPS = frozenset({"no_answer", "unreachable", "server_error"})
 
 
 class Runner:
@@ -123,12 +123,12 @@ class Runner:
         while not self._retired.is_set():
             routine = False
             if failure is None:
-                if reported & _DROPS:
+                if reported & DROPS:
                     again = f"{self.name}: reading replies again"
                     log(logging.INFO, "recovered", again, channel=self.name)
-                reported, began, self._pulse.deaf = reported - _DROPS, time.monotonic(), None
+                reported, began, self._pulse.deaf = reported - DROPS, time.monotonic(), None
                 failure = self._collect(wait=True)
-                routine = failure is None or failure.code in _DROPS  # unless the catch-up fails too
+                routine = failure is None or failure.code in DROPS  # unless the catch-up fails too
                 if time.monotonic() - began > _SLOWEST_RECONNECT:
                     pause, reported = 1.0, set()
             if failure and not routine:

@@ -23,6 +23,7 @@ from fold.gateway.server.web.hooks import hooks_route
 from fold.gateway.server.web.mcp import mcp_route
 from fold.gateway.server.web.page import page_route
 from fold.gateway.server.web.site import Rate, Site
+from fold.gateway.team import streams
 from fold.gateway.team.database import UNAVAILABLE
 from fold.gateway.team.gateway import PersonGateway, Recent
 from fold.gateway.team.jobs import QUEUES
@@ -71,7 +72,7 @@ class TeamServer:
         self._places = Recent(partial(_Place, team, self._watch), RECENT)
         self._prefix = unquote(urlsplit(team.settings.public_url or "").path).rstrip("/")
         self._complaints = Rate(10, 1 / 10)
-        self.routes = [Route("/health", self._health)]
+        self.routes = [Route("/health", self._health), streams.hooks_route(team)]
         self.app = guarded(self._respond)
 
     def close(self) -> None:

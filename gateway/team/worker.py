@@ -12,7 +12,7 @@ from typing import Any
 from procrastinate import JobContext
 
 from fold.gateway.server.logs import account_of, log, logger
-from fold.gateway.team import workshop
+from fold.gateway.team import streams, workshop
 from fold.gateway.team.database import UNAVAILABLE
 from fold.gateway.team.jobs import MEDIA, PASSES, REPLIES
 from fold.gateway.team.passes import Passes
@@ -39,6 +39,7 @@ class Worker:
         self._task("timers", lambda _: team.jobs.ring_timers())
         self._task("render", lambda _, **order: workshop.render(team, **order))
         self._task("prune", lambda _, person: self._prune(person))
+        streams.register(team)
 
     async def run(self) -> bool:
         """Until SIGINT or SIGTERM. Returns whether every job under way was finished."""
@@ -102,6 +103,7 @@ class Worker:
     async def _sweep(self) -> None:
         def once() -> None:
             sweep(self._team, self._takeover)
+            streams.ensure(self._team)
 
         while True:
             try:

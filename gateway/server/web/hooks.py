@@ -14,6 +14,12 @@ from fold.gateway.server.web.site import Rate, Site, read_body, slow_down
 LARGEST_CALL = 3 << 20  # bytes; Meta's own limit
 
 
+async def read_call(request: Request) -> HookCall:
+    body = await read_body(request, LARGEST_CALL)
+    method = "POST" if request.method == "POST" else "GET"
+    return HookCall(method, dict(request.query_params), dict(request.headers), body)
+
+
 def hooks_route(site: Site) -> BaseRoute:
     lanes = site.gateway.lanes
     rates = {name: Rate(300, 20) for name in lanes}
@@ -36,10 +42,7 @@ def hooks_route(site: Site) -> BaseRoute:
         lane = lanes.get(name)
         if lane is None or not isinstance(channel := lane.outlet.channel, Hooks):
             raise HTTPException(404, "No channel of this name is set up to take calls.")
-        body = await read_body(request, LARGEST_CALL)
-        method = "POST" if request.method == "POST" else "GET"
-        call = HookCall(method, dict(request.query_params), dict(request.headers), body)
-        answer = await run_in_threadpool(channel.hook, call)
+        answer = await run_in_threadpool(channel.hook, await read_call(request))
         text = lane.outlet.mask(answer.text)
         response = PlainTextResponse(text, answer.status)
         if answer.inbox or answer.failure:

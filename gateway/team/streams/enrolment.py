@@ -1,0 +1,211 @@
+"""Giving each of a person's channels its addresses, and a place on a stream."""
+
+import logging
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from fold.channels.api import Hooks, Receives
+from fold.channels.sharing import Follows, Shares, Sorts
+from fold.gateway.config.load import Config
+from fold.gateway.delivery.outlet import open_outlet
+from fold.gateway.server.logs import log
+from fold.gateway.store.sql import Row
+from fold.gateway.team.database import UNAVAILABLE
+from fold.gateway.team.person import Person
+from fold.gateway.team.streams.digests import (
+    KEY_CONTEXT,
+    Digests,
+    lock_digests,
+    name_context,
+    parcel_context,
+)
+from fold.gateway.team.streams.ownership import ONE_JOB
+from fold.gateway.team.team import Team
+from fold.gateway.team.wire import Connection, fly
+from fold.kernel.errors import FoldError
+
+_CLAIM = """
+    INSERT INTO fold.addresses SELECT unnest(string_to_array($2, ' ')), $1
+    ON CONFLICT DO NOTHING RETURNING digest
+"""
+# Newest first, which is where there is room while people are being added.
+_WITH_ROOM = """
+    SELECT id FROM fold.streams s WHERE line = $1 AND ($2::float8 = 0
+        OR $2 + (SELECT coalesce(sum(weight), 0) FROM fold.listeners WHERE stream = s.id) <= 1)
+    ORDER BY id DESC LIMIT 1 FOR KEY SHARE
+"""
+# A stream that takes over from another also takes over its silence.
+_NEW_STREAM = """
+    INSERT INTO fold.streams (line, cursor, heard_at)
+    VALUES ($1, $2, coalesce((SELECT heard_at FROM fold.streams WHERE id = $3), now())) RETURNING id
+"""
+_FRESH = "CASE WHEN $5 THEN nextval('fold.joinings') END"
+_JOIN = f"""
+    INSERT INTO fold.listeners (person, channel, line, stream, fresh, weight, addresses, name)
+    VALUES ($1, $2, $3, $4, {_FRESH}, $6, $7, $8) RETURNING id
+"""
+# The new stream goes back to a little before the old one was last heard.
+_MOVE = f"""
+    UPDATE fold.listeners l SET channel = $2, line = $3, stream = $4, fresh = {_FRESH},
+        weight = $6, barred = NULL, since = greatest(since, (
+            SELECT heard_at - interval '5 minutes' FROM fold.streams
+            WHERE id = l.stream AND l.fresh IS NULL))
+    WHERE id = $1
+"""
+_LEAVE = """
+    DELETE FROM fold.listeners l WHERE id = $1
+    RETURNING (SELECT count(*) FROM fold.kept_replies WHERE listener = l.id AND parcel IS NOT NULL)
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Wish:
+    """What one channel needs."""
+
+    channel: str
+    claims: tuple[str, ...]
+    line: str | None = None  # None: it takes no replies
+    addresses: str = ""
+    name: str | None = field(default=None, repr=False)
+    weight: float = 0
+    polled: bool = True
+    alone: bool = False
+    rereads: bool = False
+
+
+def enrol(team: Team, db: Connection, person: Person, config: Config) -> None:
+    """In the transaction that sets the config. Refuses an address that another person has."""
+    digests = lock_digests(team, db)
+    if digests.enrolled_under and digests.stale(team):
+        _run(db, "UPDATE fold.reply_key SET settings = NULL WHERE one")
+    _enrol(team, db, digests, person, config)
+
+
+def enrol_all(team: Team) -> None:
+    """After the shared channels have changed. At once, or a new stream would miss some people."""
+    with team.database.transaction() as db:
+        if not (digests := lock_digests(team, db)).stale(team):
+            return
+        for number, name in _run(db, "SELECT id, name FROM fold.people ORDER BY id"):
+            try:
+                person = team.person(number, db)
+                _enrol(team, db, digests, person, team.home(person).checked_config)
+            except FoldError as error:  # which comes before any write
+                if error.code == UNAVAILABLE:
+                    raise
+                message = f"{name}: replies may go unread until this is mended: {error.message}"
+                log(logging.ERROR, "trouble", message, person=name, code=error.code)
+        _run(db, "UPDATE fold.reply_key SET settings = $1 WHERE one", digests.settings(team))
+    log(logging.INFO, "enrolled", "The reply streams now follow the shared channels' settings")
+
+
+def rekey(team: Team, db: Connection) -> None:
+    """Seal everything here under the team's newest key."""
+
+    def again(sealed: bytes, context: str) -> bytes:
+        return team.sealer.seal(team.sealer.open(sealed, context), context)
+
+    key = team.sealer.seal(lock_digests(team, db).key, KEY_CONTEXT)
+    _run(db, "UPDATE fold.reply_key SET sealed = $1 WHERE one", key)
+    names = "SELECT id, person, name FROM fold.listeners WHERE name IS NOT NULL"
+    for row, person, name in _run(db, names):
+        sealed = again(name, name_context(person))
+        _run(db, "UPDATE fold.listeners SET name = $2 WHERE id = $1", row, sealed)
+    parcels = (
+        "SELECT k.id, person, parcel FROM fold.kept_replies k "
+        "JOIN fold.listeners l ON l.id = listener WHERE parcel IS NOT NULL"
+    )
+    for row, person, parcel in _run(db, parcels):
+        sealed = again(parcel, parcel_context(person))
+        _run(db, "UPDATE fold.kept_replies SET parcel = $2 WHERE id = $1", row, sealed)
+
+
+def _enrol(team: Team, db: Connection, digests: Digests, person: Person, config: Config) -> None:
+    wishes = [_wish(digests, person, config, name) for name in config.file.channels]
+    _claim(db, person, wishes)
+    query = "SELECT id, channel, line, stream, addresses FROM fold.listeners WHERE person = $1"
+    before = _run(db, f"{query} ORDER BY id", person.id)
+    heard_before = {row[1] for row in before}
+    for wish in (wish for wish in wishes if wish.line):
+        # By address, so that a channel that is renamed loses nothing.
+        if same := next((row for row in before if row[4] == wish.addresses), None):
+            before.remove(same)
+            _stay(db, wish, same)
+        else:
+            _join(team, db, person, wish, first=wish.channel not in heard_before)
+    for row, channel, *_ in before:
+        if lost := _run(db, _LEAVE, row)[0][0]:
+            message = f"{person.name}: {lost} replies that waited for {channel} go with its address"
+            log(logging.WARNING, "replies_dropped", message, person=person.name, channel=channel)
+
+
+def _wish(digests: Digests, person: Person, config: Config, name: str) -> _Wish:
+    with closing(open_outlet(config, name).channel) as channel:
+        seat = channel.seat if isinstance(channel, Shares) else None
+        polled, pushed = isinstance(channel, Receives), isinstance(channel, Hooks)
+        shared = isinstance(channel, Follows if polled else Sorts)
+    every = (*seat.names, *seat.reserves) if seat else ()
+    claims = tuple(digests.address(seat.place, each) for each in every) if seat else ()
+    if seat and seat.line is not None and shared and (polled or pushed):
+        addresses = " ".join(claims[: len(seat.names)])
+        line, first = digests.line(seat), seat.names[0]
+        return _Wish(name, claims, line, addresses, first, seat.weight, polled, False, seat.rereads)
+    if polled:
+        line = digests.of("alone", person.id, name)
+        return _Wish(name, claims, line, line, alone=True)
+    return _Wish(name, claims)
+
+
+def _claim(db: Connection, person: Person, wishes: list[_Wish]) -> None:
+    wanted = " ".join({claim for wish in wishes for claim in wish.claims})
+    others = (
+        "SELECT digest, person FROM fold.addresses WHERE digest = ANY (string_to_array($1, ' '))"
+    )
+    taken = {digest for digest, owner in _run(db, others, wanted) if owner != person.id}
+    for wish in wishes:
+        if taken.intersection(wish.claims):
+            place = f"channels.{wish.channel}"
+            message = (
+                f"fold.toml: {place} names a chat, topic, number or user that another person in "
+                "this team has, so one would get the other's messages. Choose another."
+            )
+            raise FoldError("address_taken", message, target=place)
+    forget = "DELETE FROM fold.addresses WHERE person = $1"
+    fly(db, [(forget, (person.id,)), (_CLAIM, (person.id, wanted))])
+
+
+def _stay(db: Connection, wish: _Wish, row: Row) -> None:
+    number, channel, line, stream, _ = row
+    if line != wish.line or wish.polled != bool(stream):
+        stream = _stream_for(db, wish, None, stream)
+    elif not wish.alone:  # one that is alone is opened anew, with whatever has changed
+        if channel != wish.channel:
+            _run(db, "UPDATE fold.listeners SET channel = $2 WHERE id = $1", number, wish.channel)
+        return
+    fresh = wish.alone or wish.weight > 0
+    _run(db, _MOVE, number, wish.channel, wish.line, stream, fresh, wish.weight)
+
+
+def _join(team: Team, db: Connection, person: Person, wish: _Wish, *, first: bool) -> None:
+    """A person who comes from a folder brings a cursor, and what follows it is theirs."""
+    query = "SELECT cursor FROM fold.inboxes WHERE person = $1 AND channel = $2"
+    cursor = next((row[0] for row in _run(db, query, person.id, wish.channel)), None)
+    stream = _stream_for(db, wish, cursor if wish.alone else None, None)
+    name = team.sealer.seal(wish.name.encode(), name_context(person.id)) if wish.name else None
+    values = (wish.channel, wish.line, stream, wish.alone or wish.weight > 0, wish.weight)
+    ((listener,),) = _run(db, _JOIN, person.id, *values, wish.addresses, name)
+    if cursor and first and wish.rereads:
+        _run(db, "INSERT INTO fold.kept_replies (listener) VALUES ($1)", listener)
+
+
+def _stream_for(db: Connection, wish: _Wish, cursor: str | None, old: int | None) -> int | None:
+    if not wish.polled:
+        return None
+    found = _run(db, _WITH_ROOM, wish.line, wish.weight)
+    stream: int = (found or _run(db, _NEW_STREAM, wish.line, cursor, old))[0][0]
+    _run(db, ONE_JOB, stream)
+    return stream
+
+
+def _run(db: Connection, statement: str, *values: object) -> list[Row]:
+    return fly(db, [(statement, values)])[0]

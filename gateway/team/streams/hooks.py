@@ -1,0 +1,78 @@
+"""`/hooks/NAME`: one webhook for everyone on a shared number. A call is stored, then answered."""
+
+import logging
+from functools import partial
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from fold.channels.api import HookAnswer, Hooks
+from fold.channels.sharing import Parcel, Seat, Sorts
+from fold.gateway import plugins
+from fold.gateway.server.logs import account_of, log
+from fold.gateway.server.web.hooks import read_call
+from fold.gateway.server.web.site import Rate, slow_down
+from fold.gateway.team.streams.digests import read_digests
+from fold.gateway.team.streams.post import Post
+from fold.gateway.team.streams.stream import Pace
+from fold.gateway.team.team import Team
+
+
+def hooks_route(team: Team, pace: Pace | None = None) -> Route:
+    post, sorters = Post(team, (pace or Pace()).patience), _sorters(team)
+    refusals, complaints = Rate(30, 1), Rate(3, 1 / 600)
+
+    def store(seat: Seat, parcels: tuple[Parcel, ...]) -> bool:
+        """Whether all are stored. If not, the provider calls again, and the rest are repeats."""
+        digests, stored = read_digests(team), True
+        if digests is None:
+            return True
+        for parcel in parcels:
+            if to := post.route(digests, seat.place, digests.line(seat), parcel):
+                work = partial(post.deliver, to, parcel.body)
+                stored &= not post.busy(to) and post.in_time(to, work)
+            elif digests.stale(team):  # it may be someone's who is about to be enrolled anew
+                stored = False
+        return stored
+
+    async def hook(request: Request) -> Response:
+        name = request.path_params["name"]
+        try:
+            if (sorter := sorters.get(name)) is None:
+                raise HTTPException(404, "No shared channel of this name takes calls.")
+            call = await read_call(request)
+            found = await run_in_threadpool(sorter.sort, call)
+            if not isinstance(found, HookAnswer):
+                stored = await run_in_threadpool(store, sorter.seat, found)
+                return PlainTextResponse("", 200 if stored else 503)
+        except HTTPException as error:
+            return PlainTextResponse(error.detail, error.status_code, error.headers)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:
+            log(logging.ERROR, "trouble", f"{name}: {account_of(error)}")
+            return PlainTextResponse("That could not be stored; call again.", 503)
+        if found.status >= 400:
+            # A mistyped secret must not pass in silence, nor a flood fill the log.
+            if complaints.allows():
+                message = f"{name}: refused a call to its webhook: {found.text}"
+                log(logging.WARNING, "refused", message)
+            if not refusals.allows():
+                return slow_down()
+        return PlainTextResponse(found.text, found.status)
+
+    return Route("/hooks/{name}", hook, methods=["GET", "POST"])
+
+
+def _sorters(team: Team) -> dict[str, Sorts]:
+    sorters: dict[str, Sorts] = {}
+    for name, shared in team.settings.shared.items():
+        settings = shared.channel_settings(shared.placeholder)
+        channel = plugins.load(plugins.CHANNELS, settings.url.partition("://")[0].lower())(settings)
+        channel.close()  # sorting makes no request
+        if isinstance(channel, Hooks) and isinstance(channel, Sorts):
+            sorters[name] = channel
+    return sorters

@@ -1,0 +1,287 @@
+"""One stream, for as long as this job owns it: a thread that reads, and now and then chores."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from fold.channels.api import Failed, Inbox
+from fold.channels.sharing import Follows, Haul, Line, Roster
+from fold.gateway.delivery.outlet import Outlet, open_outlet
+from fold.gateway.server.logs import account_of, log
+from fold.gateway.server.runner import DROPS
+from fold.gateway.team.database import UNAVAILABLE
+from fold.gateway.team.streams.alone import Alone
+from fold.gateway.team.streams.digests import Digests, name_context, read_digests
+from fold.gateway.team.streams.ownership import Member, Ownership, ReplacedError, Standing
+from fold.gateway.team.streams.post import Addressee, NotSavedError, Post
+from fold.gateway.team.streams.telling import tell
+from fold.gateway.team.team import Team
+from fold.kernel.errors import FoldError
+
+_NOT_SAVED = Failed("not_saved", "A reply could not be saved; it will be read again.")
+_UNOPENED = Failed("unopened", "The channel cannot be opened. The operator's log says why.")
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """Seconds."""
+
+    look: float = 1  # between two looks at who owns the streams, and who is on them
+    reopen: float = 10  # between two openings for newcomers: ntfy allows a request every 5
+    pause: float = 1  # after a failure; it doubles
+    slowest: float = 60  # the longest pause; a line that has lasted twice this is sound again
+    patience: float = 2  # with one person's write
+    news: float = 60  # of deafness, before everyone's ledger is written
+    chores: float = 15  # between two tries at what could not be told
+    idle: float = 900  # between two writes while nothing comes
+
+
+class Stream:
+    def __init__(self, team: Team, own: Ownership, pace: Pace, ended: Callable[[], None]) -> None:
+        self._team, self.own, self._pace, self._ended = team, own, pace, ended
+        self._post = Post(team, pace.patience)
+        self._retired, self._stirred = threading.Event(), threading.Event()
+        self._title = f"Stream {own.stream}"
+        self._outlet: Outlet | None = None
+        self._line: Line | None = None
+        self._place = ""
+        self._members: dict[str, list[Member]] = {}  # by name
+        self._known: frozenset[int] | None = None  # the fresh among them
+        self._opened_at = self._written_at = self._cut_at = -math.inf
+        self._unwritten = self._deaf = self._reopening = False
+        self._reported: set[str] = set()
+        self._chores, self._chores_at = threading.Lock(), 0.0
+
+    def start(self) -> None:
+        threading.Thread(target=self._read, name=f"stream-{self.own.stream}", daemon=True).start()
+
+    def retire(self) -> None:
+        """What arrives from now on is left, with the cursor before it, for the next owner."""
+        if not self._retired.is_set():
+            self._retired.set()
+            self._interrupt()
+            self._ended()
+
+    def look(self, standing: Standing | None) -> None:
+        """From the thread that watches all of a worker's streams, so it never waits."""
+        if standing is None:
+            self.retire()
+            return
+        now, known = time.monotonic(), self._known
+        if known is not None and standing.fresh - known:
+            if isinstance(self._line, Alone):
+                self.retire()
+            elif now - self._opened_at >= self._pace.reopen:
+                self._reopening = True
+                self._interrupt()
+        if (standing.kept_due or now >= self._chores_at) and self._chores.acquire(blocking=False):
+            threading.Thread(target=self._do_chores, name="chores", daemon=True).start()
+
+    def _interrupt(self) -> None:
+        self._stirred.set()
+        if line := self._line:
+            line.hang_up()
+
+    def _read(self) -> None:
+        pause = self._pace.pause
+        try:
+            while True:
+                self._stirred.clear()
+                self._check()
+                began, self._reopening = time.monotonic(), False
+                failure = self._attempt()
+                self._check()
+                if self._reopening and not self._deaf:
+                    pause = self._pace.pause
+                    continue
+                if time.monotonic() - began > self._pace.slowest:
+                    pause = self._pace.pause
+                asked = failure.retry_after if failure else None
+                self._stirred.wait(max(pause, asked.total_seconds() if asked else 0))
+                if failure is None or failure.code != UNAVAILABLE:  # which costs no provider
+                    pause = min(pause * 2, self._pace.slowest)
+        except ReplacedError:
+            log(logging.INFO, "stream_left", f"{self._title}: no longer read here")
+        finally:
+            self.retire()
+            if self._outlet:
+                self._outlet.channel.close()
+
+    def _check(self) -> None:
+        if self._retired.is_set():
+            raise ReplacedError
+
+    def _attempt(self) -> Failed | None:
+        try:
+            failure = self._follow()
+        except ReplacedError:
+            raise
+        except Exception as error:
+            self._check()
+            account = str(error) if isinstance(error, NotSavedError) else account_of(error)
+            if isinstance(error, FoldError) and error.code == UNAVAILABLE:
+                self._say(UNAVAILABLE, account)
+                return Failed(UNAVAILABLE, account)
+            self._say(_NOT_SAVED.code, account, logging.ERROR)
+            failure = _NOT_SAVED
+        if failure:
+            self._deafen(failure)
+        return failure
+
+    def _follow(self) -> Failed | None:
+        """One connection. None if it ended in a way that is routine."""
+        self._opened_at = time.monotonic()
+        digest, cursor, deaf_why = self.own.take()
+        self._deaf = deaf_why is not None
+        digests, members = read_digests(self._team), self.own.members()
+        assert digests  # whoever made the stream made them
+        self._known = frozenset(member.fresh for member in members if member.fresh)
+        line = self._line = self._line or self._open(digests, digest, members)
+        if line is None:
+            return _UNOPENED
+        first = True
+        for haul in line.follow(self._roster(members), cursor):
+            self._check()
+            if isinstance(haul, Failed):
+                return haul if first or self._cut_again(haul) else None
+            for parcel in haul.parcels:
+                if to := self._post.route(digests, self._place, digest, parcel):
+                    self._post.deliver_or_keep(to, parcel.body)
+                self._check()
+            if first:
+                self._settle(members, haul)
+            self._heard(haul, first=first)
+            first = False
+        return None
+
+    def _open(self, digests: Digests, digest: str, members: list[Member]) -> Line | None:
+        """With the login of the first person whose config opens. No gateway is built."""
+        for member in members:
+            try:
+                home = self._team.home(self._team.person(member.person))
+                folder = home.path / "channels" / member.channel
+                outlet = open_outlet(home.checked_config, member.channel, folder)
+            except FoldError as error:
+                if error.code == UNAVAILABLE:
+                    raise
+                self._say(f"open:{error.code}", f"person {member.person}: {error.message}")
+                continue
+            channel, scheme = outlet.channel, outlet.settings.url.partition("://")[0]
+            self._title = f"Stream {self.own.stream} ({scheme})"
+            if member.name is None:
+                self._outlet = outlet
+                to = Addressee(member.listener, member.person, member.channel)
+                return Alone(outlet, partial(self._store_alone, to))
+            if isinstance(channel, Follows) and digests.line(channel.seat) == digest:
+                self._outlet, self._place = outlet, channel.seat.place
+                return channel.line()
+            channel.close()
+            self._say("changed", "this worker has other settings for the shared channel")
+            return None  # the next sweep enrols everyone under them
+        return None
+
+    def _roster(self, members: list[Member]) -> Roster:
+        named: dict[str, list[Member]] = {}
+        for member in members:
+            try:
+                if member.name:
+                    name = self._team.sealer.open(member.name, name_context(member.person))
+                    named.setdefault(name.decode(), []).append(member)
+            except FoldError as error:
+                if error.code != "seal_broken":
+                    raise
+                self._say(f"seal:{member.listener}", error.message, logging.ERROR)
+        self._members = named
+        since = {name: min(member.since for member in same) for name, same in named.items()}
+        fresh = (name for name, same in named.items() if any(m.fresh is not None for m in same))
+        return Roster(since, frozenset(fresh))
+
+    def _store_alone(self, to: Addressee, inbox: Inbox) -> None:
+        self._check()
+        self._post.store(to, lambda _: (inbox,))
+        self._unwritten = True
+
+    def _settle(self, members: list[Member], haul: Haul) -> None:
+        barred = {}
+        for name, failure in haul.barred.items():
+            for member in self._members[name]:
+                barred[member.listener] = why = self._mask(failure.detail)
+                self._say(f"barred:{member.listener}", f"person {member.person} is unheard: {why}")
+        self.own.settle(members, barred)
+
+    def _heard(self, haul: Haul, *, first: bool) -> None:
+        """A keepalive is written only to move the cursor past a reply, or after a long while."""
+        now, stored = time.monotonic(), bool(haul.parcels)
+        hearing = not self._deaf or now - self._cut_at > 2 * self._pace.slowest
+        recovered = hearing and (self._deaf or UNAVAILABLE in self._reported)
+        moved, idle = self._unwritten and haul.cursor, now - self._written_at > self._pace.idle
+        if not (first or stored or moved or recovered or idle):
+            return
+        gap = self.own.heard(haul.cursor, self._keeps(), hearing=hearing)
+        self._written_at, self._unwritten = now, (stored or self._unwritten) and not haul.cursor
+        if gap:
+            self._say("gap", "unread for longer than the provider keeps replies")
+        if recovered:
+            self._deaf, self._reported = False, set()
+            log(logging.INFO, "recovered", f"{self._title}: reading replies again")
+        if first and "reading" not in self._reported:
+            self._reported.add("reading")
+            log(logging.INFO, "stream_read", f"{self._title}: read here", stream=self.own.stream)
+        if first or gap or recovered:
+            self._chores_at = 0
+
+    def _cut_again(self, failure: Failed) -> bool:
+        """A line that works and is then cut is deaf only if that keeps happening.
+
+        A second reader of a bot shows itself in no other way.
+        """
+        if failure.code in DROPS:
+            return False
+        last, self._cut_at = self._cut_at, time.monotonic()
+        return self._cut_at - last < 2 * self._pace.slowest
+
+    def _deafen(self, failure: Failed) -> None:
+        if self._reopening and failure.code in (*DROPS, "garbled"):  # we hung up ourselves
+            return
+        why = self._mask(failure.detail)
+        self._say(failure.code, f"replies are not being read: {why}")
+        try:
+            self.own.deafen(why)
+        except FoldError as error:
+            self._say(error.code, error.message)
+        self._deaf, self._chores_at = True, 0
+
+    def _do_chores(self) -> None:
+        done = False
+        try:
+            self._chores_at = math.inf
+            self._post.retry(self.own.stream)
+            done = tell(self._team, self._post, self.own.stream, self._pace.news, self._keeps())
+        except Exception as error:
+            self._say("chores", account_of(error), logging.ERROR)
+        finally:
+            if self._deaf or not done or self._post.anyone_busy:
+                self._chores_at = min(self._chores_at, time.monotonic() + self._pace.chores)
+            self._chores.release()
+
+    def _keeps(self) -> timedelta | None:
+        return self._outlet.channel.limits.keeps_replies if self._outlet else None
+
+    def _mask(self, text: str) -> str:
+        if outlet := self._outlet:
+            text = "\n".join(map(outlet.mask, text.splitlines()))
+        for name in self._members:
+            text = text.replace(name, "***") if len(name) > 5 else text
+        return text
+
+    def _say(self, what: str, text: str, level: int = logging.WARNING) -> None:
+        """Once, until the stream has recovered."""
+        if what not in self._reported:
+            self._reported.add(what)
+            message = f"{self._title}: {self._mask(text)}"
+            log(level, "stream_trouble", message, stream=self.own.stream)

@@ -1,0 +1,87 @@
+"""The jobs on the queue `replies`."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from procrastinate import JobContext
+from psycopg.errors import ForeignKeyViolation
+
+from fold.gateway.server.logs import account_of, log
+from fold.gateway.team.jobs import REPLIES
+from fold.gateway.team.streams.digests import read_digests
+from fold.gateway.team.streams.enrolment import enrol_all
+from fold.gateway.team.streams.ownership import DROP_EMPTY, EVERY_JOB, TASK, Ownership, standings
+from fold.gateway.team.streams.stream import Pace, Stream
+from fold.gateway.team.team import Team
+from fold.kernel.errors import FoldError
+
+_ENROL = "enrol"
+_HAND_ON = 5  # seconds; past them, a sweep finds the stream without a job
+
+
+def register(team: Team, pace: Pace | None = None) -> None:
+    """Cancelling a stream's task hands the stream to another worker."""
+    holder = _Holder(team, pace or Pace())
+
+    async def hold(context: JobContext, /, stream: int) -> None:
+        assert context.job.id
+        await holder.hold(Ownership(team.database, stream, context.job.id))
+
+    async def enrol() -> None:
+        try:
+            await asyncio.to_thread(enrol_all, team)
+        except Exception as error:  # the next sweep asks again
+            log(logging.ERROR, "trouble", account_of(error))
+
+    team.jobs.app.task(name=TASK, queue=REPLIES, pass_context=True)(hold)
+    team.jobs.app.task(name=_ENROL, queue=REPLIES)(enrol)
+
+
+def ensure(team: Team) -> None:
+    """Every stream has its job, none outlives its last member, and all follow the settings."""
+    with suppress(ForeignKeyViolation):  # someone has just joined it
+        team.database.run(DROP_EMPTY)
+    team.database.run(EVERY_JOB)
+    if (digests := read_digests(team)) and digests.stale(team):
+        team.jobs.defer(None, REPLIES, _ENROL, _ENROL, {}, priority=1)
+
+
+class _Holder:
+    """This worker's streams. One query looks after all of them, however many they are."""
+
+    def __init__(self, team: Team, pace: Pace) -> None:
+        self._team, self._pace = team, pace
+        self._held: dict[int, Stream] = {}  # by job
+        self._watching: asyncio.Task[None] | None = None
+
+    async def hold(self, own: Ownership) -> None:
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+        def end() -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(ended.set)
+
+        stream = self._held[own.job] = Stream(self._team, own, self._pace, end)
+        if self._watching is None or self._watching.done():
+            self._watching = asyncio.create_task(self._watch())
+        try:
+            stream.start()
+            await ended.wait()
+        finally:
+            del self._held[own.job]
+            stream.retire()
+            with suppress(FoldError, TimeoutError):
+                await asyncio.wait_for(asyncio.to_thread(own.hand_on), _HAND_ON)
+
+    async def _watch(self) -> None:
+        while held := dict(self._held):
+            try:
+                found = await asyncio.to_thread(standings, self._team.database, held)
+                for job, stream in held.items():
+                    stream.look(found.get(job))
+            except FoldError:  # an outage, of which the worker tells; no stream can write either
+                pass
+            except Exception as error:
+                log(logging.ERROR, "trouble", account_of(error))
+            await asyncio.sleep(self._pace.look)
