@@ -36,7 +36,7 @@ def is_fresh(path: Path) -> bool:
         changed = path.stat().st_ctime_ns
     except OSError:
         return True
-    tick = 2_000_000_000 if changed % 10_000_000 == 0 else 20_000_000  # FAT's; a kernel's
+    tick = 2_000_000_000 if changed % 10_000_000 == 0 else 100_000_000  # FAT's, or ample
     return abs(time.time_ns() - changed) < tick
 
 

@@ -131,7 +131,7 @@ def test_models_are_fetched_once_tried_and_then_set(tmp_path, model, monkeypatch
             command(vault, "models", "--embedding", *wrong)
     assert files(vault) == before
     assert command(vault, "models", "--embedding", "a/good", "--reranker", "none") == 0
-    monkeypatch.delattr(huggingface_hub, "hf_hub_download")
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", None)
     with Index(Vault(vault.root)) as index:
         assert index.vault.config.values["search"] == {"rerank": 5, "embedding": "a/good"}
         assert found(index, "bread") == ["b"]
