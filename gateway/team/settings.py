@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from fold.channels.options import Options, first_fault
-from fold.channels.reach import Reach
+from fold.channels.reach import Hosted, Reach
 from fold.gateway import plugins
 from fold.gateway.config.reader import preferences
 from fold.gateway.config.schema import ListenAddress, WebAddress
@@ -166,7 +166,10 @@ def _shared(name: str, table: SharedTable) -> SharedChannel:
         if key in values:
             raise _bad(f"{place}.{key}", "would be the same for everyone; remove it.")
     shared = SharedChannel(name, KINDS[scheme], values, table.topic_prefix)
-    plugins.load(plugins.CHANNELS, scheme)(shared.channel_settings(shared.placeholder)).close()
+    trial = shared.channel_settings(shared.placeholder)
+    plugins.load(plugins.CHANNELS, scheme)(
+        Hosted(name, trial.url, trial.api_base, trial.options)  # which loads no certificates yet
+    ).close()
     return shared
 
 

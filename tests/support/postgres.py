@@ -109,7 +109,7 @@ class PostgresServer:
         for child in children:
             with suppress(psutil.NoSuchProcess):
                 child.kill()
-        wait_for(lambda: all(map(_dead, children)))
+        wait_for(lambda: all(map(ended, children)))
         self.stop(signal.SIGKILL)
 
     def _run(self, name, *flags):
@@ -130,7 +130,7 @@ class PostgresServer:
         return False
 
 
-def _dead(process):
+def ended(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
