@@ -68,7 +68,8 @@ class Topics:
 
     def _stream(self, topics: list[str], roster: Roster, cursor: str | None) -> Iterator[Haul]:
         """Subscribe first and read the cache second, so that nothing falls between the two."""
-        with self._client.stream("GET", _path(topics), timeout=STREAM) as stream:
+        unshared = {"Connection": "close"}  # so that hanging up late cuts no other request
+        with self._client.stream("GET", _path(topics), headers=unshared, timeout=STREAM) as stream:
             if not stream.is_success:
                 raise _ended(refusal_of(stream))
             self._socket = stream.extensions["network_stream"].get_extra_info("socket")

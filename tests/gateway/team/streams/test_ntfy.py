@@ -1,9 +1,9 @@
 """Many people's topics on one connection to a real ntfy."""
 
 import logging
+import threading
 import time
 
-import psutil
 import pytest
 
 from fold.channels.api import Inbox
@@ -79,10 +79,10 @@ def test_a_topic_that_changes_hands_brings_none_of_its_old_replies(team, ntfy):
 def test_a_full_connection_overflows_and_none_lingers(own, monkeypatch):
     server, team = own()
     monkeypatch.setattr(channel, "PATH_BYTES", 3.5 * len("t0123456789abcdef-replies,"))
+    others = set(threading.enumerate())
 
-    def connections():
-        mine = psutil.Process().net_connections()
-        return sum(c.status == "ESTABLISHED" and c.raddr.port == server.port for c in mine)
+    def readers():
+        return [t for t in set(threading.enumerate()) - others if t.name.startswith("stream-")]
 
     with server.online():
         with reading(team):
@@ -94,8 +94,8 @@ def test_a_full_connection_overflows_and_none_lingers(own, monkeypatch):
                 member.phone.type(member.name)
             for member in members:
                 member.heard(member.name)
-            assert count(team, "fold.streams") == 3
-        wait_for(lambda: connections() == 0, 30)  # sooner than the next keepalive
+            assert count(team, "fold.streams") == len(readers()) == 3
+        wait_for(lambda: not readers(), 30)  # sooner than the next keepalive
 
 
 def test_the_longest_request_is_one_that_ntfy_and_a_proxy_take(team, ntfy):
