@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,6 @@ class _Model:
         self._folder = files.folder
         try:
             import onnxruntime
-            from tokenizers import Tokenizer, Truncation
 
             onnxruntime.disable_telemetry_events()
             options = onnxruntime.SessionOptions()
@@ -34,12 +34,11 @@ class _Model:
             self._session = onnxruntime.InferenceSession(
                 files.weights, options, ["CPUExecutionProvider"]
             )
-            tokenizer = Tokenizer.from_file(str(files.tokenizer))
-            tokenizer.padding, tokenizer.truncation = None, Truncation(most_tokens)
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = _tokenizer(files.tokenizer, most_tokens)
         except Exception as error:  # neither library has an exception class of its own to catch
             raise self._unusable(error) from None
-        self._knows_chinese = not {"[UNK]", "<unk>"} & set(self._tokenizer.tokenize(_CHINESE))
+        unknown = {self._tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+        self._knows_chinese = unknown.isdisjoint(self._tokenizer.encode(_CHINESE).ids)
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def _unusable(self, why: object) -> FoldError:
@@ -100,6 +99,18 @@ class Reranker(_Model):
                 raise self._unusable("it gives embeddings, not scores.")
             scores.update(zip(places, output[:, -1].tolist(), strict=True))
         return [scores[n] for n in range(len(passages))]
+
+
+def _tokenizer(path: Path, most_tokens: int) -> Any:
+    """Version 1 of the library changed these calls, and speech engines still hold it below 1."""
+    library: Any = import_module("tokenizers")
+    tokenizer = library.Tokenizer.from_file(str(path))
+    if hasattr(library, "Truncation"):
+        tokenizer.padding, tokenizer.truncation = None, library.Truncation(most_tokens)
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(most_tokens)
+    return tokenizer
 
 
 def _fit(text: str) -> str:
