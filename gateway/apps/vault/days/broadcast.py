@@ -25,6 +25,7 @@ KINDS = {
     "quote": ("quote", 0.7),
 }
 _AHEAD = timedelta(minutes=30)  # the gateway makes the audio before its time
+_LATE = timedelta(minutes=15)  # after this it has played, and would be noted as said in vain
 _LASTS = timedelta(hours=2)  # Fold plays nothing later than this
 _SAID_LATELY = timedelta(days=7)
 _FULL = 6  # content words in a piece of the greatest density
@@ -35,11 +36,7 @@ _CLAUSE_END = re.compile(r"[,:](?=\s)|[，：]")
 
 def prepare(today: Today) -> Iterator[str]:
     plays = today.at(today.settings.broadcast)
-    if (
-        not plays - _AHEAD <= today.now < plays + _LASTS
-        or today.is_done("broadcast")
-        or today.muted
-    ):
+    if not plays - _AHEAD <= today.now < plays + _LATE or today.is_done("broadcast") or today.muted:
         return
     if chosen := choose(today):
         listed = [

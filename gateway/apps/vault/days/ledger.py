@@ -11,6 +11,7 @@ from typing import Final, Literal
 from pydantic import AwareDatetime, BaseModel
 
 from fold import FoldError
+from fold.gateway.apps.vault import disk
 from fold.gateway.apps.vault.vault import MACHINE, Vault
 
 PATH = "90-System/logs/days.json"
@@ -69,4 +70,6 @@ def load(vault: Vault) -> Ledger:
 def save(vault: Vault, ledger: Ledger) -> None:
     head = {"format": FORMAT, "version": VERSION}
     body = ledger.model_dump(mode="json", exclude_defaults=True)
-    vault.write_file(PATH, json.dumps(head | body, ensure_ascii=False) + "\n", by=MACHINE)
+    data = (json.dumps(head | body, ensure_ascii=False) + "\n").encode(errors="replace")
+    if data != disk.content(vault.root / PATH):
+        vault.write_file(PATH, data, by=MACHINE)

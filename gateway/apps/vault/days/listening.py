@@ -16,9 +16,11 @@ _QUESTION = re.compile(rf"{ACTOR}-(\d{{8}})-(q\d)-\w+")
 
 def listen(today: Today, store: FoldStore) -> Iterator[str]:
     ledger = today.ledger
-    if store.state(now=today.now)["last_event_seq"] < ledger.read_to:  # another home, or a backup
+    records = store.history(after=max(0, ledger.read_to - 1))["records"]
+    if ledger.read_to and not records:  # another home, or an older backup of this one
         ledger.read_to, ledger.muted_until = 0, None
-    for record in store.history(after=ledger.read_to)["records"]:
+        records = store.history()["records"]
+    for record in records[bool(ledger.read_to) :]:
         wish = record.get("standing", {})
         if wish.get("kind") == "mute":
             ledger.muted_until = datetime.fromisoformat(wish["until"])

@@ -29,11 +29,12 @@ def reviews(today: Today) -> Iterator[str]:
     most = today.vault.config.section(LearningSettings).reviews_a_day
     room = min(most - len(dealt), len(queue) - len(today.open("review")))
     new = [each.point for each in queue if each.point.id not in dealt][: max(0, room)]
-    for point in new:
+    for n, point in enumerate(new, len(dealt) + 1):
         today.ask(
             "review",
             point.title,
             assessment(points, point).get("q") or today.words("days.ask.recall"),
+            tag=f"review{n:02}",  # Fold lists equals by id
             subject=point.id,
             path=point.path,
             choices=today.labels("again", "hard", "good"),

@@ -74,7 +74,10 @@ def run(vault: Vault, store: FoldStore, now: datetime) -> Outcome:
             step("confirmations", partial(offers.confirmations, today))
         show()
         # These may wait on a model, so they come after all that the person is waiting for.
+        shown, said = today.open(), len(outcome.lines)
         step("insights", partial(evening.think, today))
+        if outcome.lines[said:]:
+            step("confirmations", partial(offers.confirmations, today))
         step("compile", partial(_compile, today))
         for name, chore in _chores(today):
             step(name, chore)
@@ -83,7 +86,7 @@ def run(vault: Vault, store: FoldStore, now: datetime) -> Outcome:
         book.last_run = str(today.day)
         _log(today, outcome)
         book.failing = dict(outcome.failures)
-        if any(not ask.placed for ask in today.open("fault")):
+        if today.open() != shown:
             show()
         save()
     return outcome
