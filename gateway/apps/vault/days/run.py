@@ -49,7 +49,8 @@ def run(vault: Vault, store: FoldStore, now: datetime) -> Outcome:
     with vault.locked("run"):
         today = Today(vault, _ledger(vault, outcome), now)
         book, save = today.ledger, partial(ledger.save, vault, today.ledger)
-        book.asks = [ask for ask in book.asks if now - ask.at < _KEPT]
+        # One far ahead came of a wrong clock or a trial of --now, and would stay on show till then.
+        book.asks = [ask for ask in book.asks if -DAY < now - ask.at < _KEPT]
 
         def hear() -> list[str]:
             waiting = replies.pending(today, store)

@@ -53,8 +53,8 @@ class Today:
         item = f"{ACTOR}-{self.day:%Y%m%d}-{tag or kind}-{sha256(seed.encode()).hexdigest()[:6]}"
         cut = len(summary) > SUMMARY or len(title) > TITLE
         more = {"until": self.night, "detail": f"{title}: {summary}" if cut else "", **more}
-        face = {"title": shorten(title, TITLE), "summary": shorten(summary, SUMMARY)}
-        self.ledger.asks.append(Ask(item=item, kind=kind, at=self.now, **face, **more))
+        more |= {"title": shorten(title, TITLE), "summary": shorten(summary, SUMMARY)}
+        self.ledger.asks.append(Ask(item=item, kind=kind, at=self.now, **more))
         return self.ledger.asks[-1]
 
     def labels(self, *meanings: str) -> dict[str, str]:
@@ -71,12 +71,9 @@ class Today:
         return {note.fields["date"]: note for note in self.vault.notes("daily")}
 
     def captured(self, since: datetime) -> list[Note]:
-        times = ((n, n.fields.get("captured_at") or n.fields.get("created")) for n in self.raw)
+        raw = self.vault.notes("raw")
+        times = ((n, n.fields.get("captured_at") or n.fields.get("created")) for n in raw)
         return [note for note, at in times if at and since <= at <= self.now]
-
-    @property
-    def raw(self) -> list[Note]:
-        return self.vault.notes("raw")
 
 
 def scores(daily: Note | None) -> dict[str, float]:

@@ -113,7 +113,7 @@ class Points:
             point.id: 0.3 + 0.4 * title.share_in(aim) + 0.3 * min(1, errors[point.id] / _OFTEN)
             for point, title in zip(unset, wordings([p.title for p in unset]), strict=True)
         }
-        return [point.fields.get("value", worked_out.get(point.id)) for point in points]
+        return [p.fields["value"] if "value" in p.fields else worked_out[p.id] for p in points]
 
     def blocks(self, point: Note) -> bool:
         held_up = level(point) < UNDERSTOOD and self.graph.unlocks.get(point.id)

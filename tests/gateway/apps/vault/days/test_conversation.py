@@ -207,6 +207,13 @@ def test_after_downtime_there_is_the_present_and_no_backlog(days):
     assert len(days.items()) == 13 and sum("weekly" in line for line in said) == 1
 
 
+def test_a_run_on_a_clock_far_ahead_leaves_nothing_behind(days):
+    point(days.vault, "raft")
+    days.run("07:30", 7)
+    days.run("07:30", 1)
+    assert [item["id"][:14] for item in days.items()] == ["vault-20261101"]
+
+
 def test_a_failing_step_stops_no_other_and_is_told_of(days, monkeypatch, capsys):
     point(days.vault, "raft")
     days.at("07:30")
