@@ -8,7 +8,6 @@ import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 
 import httpx2
 from pydantic import ValidationError
@@ -21,7 +20,6 @@ from fold.channels.sharing import Haul, Parcel, Roster
 PATH_BYTES = 7000  # of topics in one request; the usual proxies stop at 8 KB
 
 _OVERLAP = 10  # seconds; a message may be on its way when a later keepalive is written
-_SAME_CLOCK = 3  # seconds
 _DISALLOWED = 40010
 _RETRY_BARRED = 300  # seconds
 _PROBES = 5  # barred topics that are tried each time: requests are rationed
@@ -68,6 +66,7 @@ class Topics:
 
     def _stream(self, topics: list[str], roster: Roster, cursor: str | None) -> Iterator[Haul]:
         """Subscribe first and read the cache second, so that nothing falls between the two."""
+        asked = time.time()
         unshared = {"Connection": "close"}  # so that hanging up late cuts no other request
         with self._client.stream("GET", _path(topics), headers=unshared, timeout=STREAM) as stream:
             if not stream.is_success:
@@ -77,7 +76,7 @@ class Topics:
             opened = next(events, None)
             if opened is None or opened.event != "open" or opened.time is None:
                 raise _Ended(garbled("ntfy"))
-            cached = self._cached(_floors(topics, roster, cursor, opened.time))
+            cached = self._cached(_floors(topics, roster, cursor, opened.time.timestamp(), asked))
             yield Haul(_parcels(cached), _cursor(opened), dict(self._barred))
             seen = {event.id for event in cached}
             for event in events:
@@ -149,11 +148,16 @@ def _events(response: httpx2.Response) -> Iterator[Event]:
             raise _Ended(garbled("ntfy")) from None
 
 
-def _floors(topics: list[str], roster: Roster, cursor: str | None, now: datetime) -> dict[str, int]:
-    """For each topic, the first second that may hold something unread."""
-    ahead = (now - datetime.now(UTC)).total_seconds()
-    ahead = 0 if abs(ahead) < _SAME_CLOCK else ahead - 1
-    read = min(int(cursor), int(now.timestamp())) if cursor and cursor.isdecimal() else 1
+def _floors(
+    topics: list[str], roster: Roster, cursor: str | None, now: float, asked: float
+) -> dict[str, int]:
+    """For each topic, the first second that may hold something unread.
+
+    The server said `now` after we `asked`. If that cannot be so, its clock is not ours.
+    """
+    answered = time.time()
+    ahead = 0 if int(asked) <= now <= answered else now - answered
+    read = min(int(cursor), int(now)) if cursor and cursor.isdecimal() else 1
     return {
         topic: max(
             int(roster.since[topic].timestamp() + ahead), 1 if topic in roster.fresh else read

@@ -37,6 +37,7 @@ def reading(team, **pace):
         async with own.jobs.app.open_async() as app:
             how = {"shutdown_graceful_timeout": 0, "install_signal_handlers": False}
             how |= {"concurrency": 500, "delete_jobs": "always", "fetch_job_polling_interval": 0.2}
+            how["update_heartbeat_interval"] = 0.5
             task = asyncio.create_task(app.run_worker_async(queues=["replies"], **how))
             await asyncio.wrap_future(stop)
             task.cancel()

@@ -51,7 +51,7 @@ _DEAF = f"""
     WHERE {_OURS} RETURNING id
 """
 _MEMBERS = """
-    SELECT id, person, channel, name, extract(epoch FROM clock_timestamp() - since), fresh
+    SELECT id, person, channel, name, extract(epoch FROM since), fresh
     FROM fold.listeners WHERE stream = $1 ORDER BY id
 """
 # A row that is being enrolled anew is left: it comes back as fresh.
@@ -87,7 +87,7 @@ class Member:
     person: int
     channel: str
     name: bytes | None  # sealed; None for one who is alone on a stream
-    since: datetime  # by this machine's clock
+    since: datetime
     fresh: int | None
 
 
@@ -109,12 +109,10 @@ class Ownership:
         return line, cursor, deaf_why
 
     def members(self) -> list[Member]:
-        now = datetime.now(UTC)  # before the query, so that its time errs on the early side
+        rows = self.database.run(_MEMBERS, self.stream)
         return [
-            Member(listener, person, channel, name, now - timedelta(seconds=age), fresh)
-            for listener, person, channel, name, age, fresh in self.database.run(
-                _MEMBERS, self.stream
-            )
+            Member(listener, person, channel, name, datetime.fromtimestamp(since, UTC), fresh)
+            for listener, person, channel, name, since, fresh in rows
         ]
 
     def heard(self, cursor: str | None, keeps: timedelta | None, *, hearing: bool) -> bool:

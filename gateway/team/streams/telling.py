@@ -61,6 +61,8 @@ def _tell_one(
                 Delivery(now, name, "replies", "receive", "failed", "listening", detail=why)
             )
 
+    if why and told is None:  # so that, should we stop half way, someone takes it back in time
+        team.database.run(_TOLD, to.listener, "", False)
     Ledger(team.home(team.person(to.person)), logger.warning).write(write)
     team.jobs.wake(None, to.person)
     team.database.run(_TOLD, to.listener, why, gap is not None)
