@@ -21,7 +21,8 @@ import psutil
 import psycopg
 from procrastinate import App, PsycopgConnector
 
-from benchmarks.harness import Row, interleaved, p95, timed
+from benchmarks.harness import Row, p95, timed
+from benchmarks.rig import scratch
 from fold import FoldStore
 from fold.gateway.team import people
 from fold.gateway.team.home import TeamHome
@@ -32,7 +33,6 @@ from tests.support.ntfy import NtfyServer
 from tests.support.postgres import PostgresServer
 from tests.support.processes import running, wait_for
 from tests.support.teams import jobs, new_team, serving, token, working
-from benchmarks.rig import scratch
 
 PEOPLE = int(os.environ.get("FOLD_PEOPLE", 10_000))
 ACTIVE, WORKERS, CONCURRENCY = 100, 2, 16
@@ -101,7 +101,9 @@ class Company:
         """Percent of a core, for the server, the workers and their database sessions."""
         ours = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
         pids = [pid for (pid,) in self.team.database.run(ours)]
-        processes = [psutil.Process(p) for p in (*pids, self.server.pid, *(w.pid for w in self.workers))]
+        processes = [
+            psutil.Process(p) for p in (*pids, self.server.pid, *(w.pid for w in self.workers))
+        ]
 
         def used() -> dict[int, float]:
             return {p.pid: sum(p.cpu_times()[:2]) for p in processes if p.is_running()}
@@ -195,7 +197,9 @@ def measure() -> list[Row]:
         empty = statistics.median(empty_jobs(postgres, PEOPLE) for _ in range(3))
         small, large = (Company(stack, postgres, ntfy, size) for size in (ACTIVE, PEOPLE))
         few = f"with {ACTIVE} people"
-        rows = [Row(f"Idle, {PEOPLE:,} people", large.idle(), "% of a core", None, small.idle(), few)]
+        rows = [
+            Row(f"Idle, {PEOPLE:,} people", large.idle(), "% of a core", None, small.idle(), few)
+        ]
 
         times: dict[Company, list[float]] = {small: [], large: []}
         for n in range(4 * ACTIVE):
@@ -204,7 +208,9 @@ def measure() -> list[Row]:
                 company.settle()
         many, some = (p95(times[company][ACTIVE:]) for company in (large, small))
         rows.append(Row("Commit to subscriber, p95", many, "ms", 1.3, some, few))
-        first = [large.alert(home) for home in large.homes[ACTIVE : 4 * ACTIVE] if not large.settle()]
+        first = [
+            large.alert(home) for home in large.homes[ACTIVE : 4 * ACTIVE] if not large.settle()
+        ]
         what = "The same, for people whom the server has not seen lately"
         rows.append(Row(what, p95(first), "ms", None, p95(times[small][:ACTIVE]), few))
         small.stop_workers()
@@ -215,7 +221,9 @@ def measure() -> list[Row]:
         rows.append(Row("An alert meanwhile, the median", statistics.median(alerts), "ms"))
         job = 1000 * empty / PEOPLE
         rows.append(Row("A commit, with its pass", large.commits(), "ms", 3, job, "an empty job"))
-        memory = (psutil.Process(p.pid).memory_info().rss / 1e6 for p in (large.server, *large.workers))
+        memory = (
+            psutil.Process(p.pid).memory_info().rss / 1e6 for p in (large.server, *large.workers)
+        )
         rows.append(Row("Memory of the largest process", max(memory), "MB"))
         large.stop_workers()
         rows.append(Row("A commit alone", large.commits(), "ms", 3, job, "an empty job"))

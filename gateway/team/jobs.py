@@ -34,7 +34,7 @@ class Jobs:
             conninfo=database.url,
             kwargs=CONNECTING,
             configure=_configure,
-            pool_factory=lambda **how: AsyncConnectionPool(**how | {"check": _check}),
+            pool_factory=_pool,
             min_size=1,
             max_size=4,
             timeout=10,
@@ -119,6 +119,11 @@ class _Manager(JobManager):
         # Nothing announces a job that was waiting for this one's lock.
         if listener := self._listeners.get(job.queue):
             await listener(channel="", notification={"type": "job_inserted", "job_id": 0})
+
+
+def _pool(**how: Any) -> AsyncConnectionPool:
+    how["check"] = _check
+    return AsyncConnectionPool(**how)
 
 
 async def _check(connection: psycopg.AsyncConnection[Any]) -> None:

@@ -92,7 +92,12 @@ class TeamServer:
         match scope["path"].removeprefix(root).split("/"):
             case ["", "p", name, segment, *_] if segment in PERSON_ROUTES:
                 place = await run_in_threadpool(self._place, name)
-                return place.app(segment), {**scope, "root_path": f"{root}/p/{name}"}
+                grown = partial(self._watch.grown, place.home.person.id)
+                return place.app(segment), {
+                    **scope,
+                    "root_path": f"{root}/p/{name}",
+                    "grown": grown,
+                }
         for route in self.routes:
             fit, found = route.matches(inner := {**scope, "root_path": root})
             if fit.value:
@@ -105,7 +110,7 @@ class TeamServer:
         return place
 
     def _refusal(self, error: Exception) -> Response:
-        """The caller has proved nothing yet, so it learns nothing of the person or the team."""
+        """The caller has proved nothing yet, so the reason goes only to the log."""
         code = error.code if isinstance(error, FoldError) else "internal_error"
         if code in ("not_found", "unknown_person"):
             message = "This address is wrong. A person's routes are under /p/NAME/."

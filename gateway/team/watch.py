@@ -1,8 +1,10 @@
 """Whose logs have grown, as the database announces it, so that a waiting call costs no query."""
 
+import asyncio
 import threading
 from collections import Counter
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from fold.gateway.team.database import Database, translated
 from fold.gateway.team.journal import GREW
@@ -10,6 +12,7 @@ from fold.kernel.errors import FoldError
 
 _LOOK_UP = 1.0  # seconds between looks at whether to stop
 _PROBE_EVERY = 30  # of those; a connection that only listens cannot tell that it is cut
+_LONGEST_NAP = 2.0  # seconds; a waiting call must also notice that the server is stopping
 
 
 class Watch:
@@ -17,10 +20,20 @@ class Watch:
         self._database, self._closed = database, threading.Event()
         self._grown: Counter[int] = Counter()
         self._connections = 0  # anything may have happened between two of them
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._nappers = WeakValueDictionary[int, asyncio.Event]()  # the event loop's own
         threading.Thread(target=self._run, name="watch", daemon=True).start()
 
     def stamp(self, person: int) -> object:
         return self._connections, self._grown[person]
+
+    async def grown(self, person: int) -> None:
+        """Returns when their log grows, or after a while."""
+        self._loop = asyncio.get_running_loop()
+        event = self._nappers.setdefault(person, asyncio.Event())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_NAP):
+                await event.wait()
 
     def close(self) -> None:
         self._closed.set()
@@ -38,7 +51,17 @@ class Watch:
             while True:
                 for _ in range(_PROBE_EVERY):
                     for notice in connection.notifies(timeout=_LOOK_UP):
-                        self._grown[int(notice.payload)] += 1
+                        self._heard(int(notice.payload))
                     if self._closed.is_set():
                         return
                 connection.execute("SELECT")
+
+    def _heard(self, person: int) -> None:
+        self._grown[person] += 1
+        if self._loop:
+            with suppress(RuntimeError):  # the server has stopped
+                self._loop.call_soon_threadsafe(self._rouse, person)
+
+    def _rouse(self, person: int) -> None:
+        if event := self._nappers.pop(person, None):
+            event.set()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import signal
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -90,7 +91,7 @@ class Worker:
                     update_heartbeat_interval=self._takeover / 4,
                     stalled_worker_timeout=10 * self._takeover,
                     # A stream never ends by itself. The others' threads cannot be interrupted.
-                    shutdown_graceful_timeout=0 if queue == REPLIES else None,
+                    shutdown_graceful_timeout=0 if queue == REPLIES else math.inf,
                     delete_jobs="always",
                     install_signal_handlers=False,
                 )

@@ -23,6 +23,7 @@ from fold.gateway.server.web import board_data
 from fold.gateway.server.web.answers import answer, status_of
 from fold.gateway.server.web.board_keys import DEVICE_LIFE, BoardKeys
 from fold.gateway.server.web.site import Site, read_body
+from fold.gateway.server.web.waiting import nap
 from fold.kernel.errors import FoldError, Json, invalid
 from fold.renderers.board.page import page
 from fold.renderers.words import LANGUAGES, Words
@@ -203,7 +204,7 @@ class Board:
             while journal.stamp() == stamp and clock() < deadline:
                 if request.scope["stopping"]() or await request.is_disconnected():
                     return
-                await asyncio.sleep(_LOOK_EVERY)
+                await nap(request, _LOOK_EVERY)
         finally:
             self._waiting -= 1
 

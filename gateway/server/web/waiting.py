@@ -34,10 +34,12 @@ class WaitingRoom:
             raise FoldError("too_many_requests", message, limit=MOST_WAITING)
         deadline, roused = asyncio.get_running_loop().time() + seconds, asyncio.Event()
         self._waiters[roused] = stamp
+        if stamp != self._journal.stamp():
+            roused.set()
         # The server says when it is stopping or reloading, and then waits for our answer.
         stopping: Callable[[], bool] = request.scope["stopping"]
         if self._watcher is None or self._watcher.done():
-            self._watcher = asyncio.create_task(self._watch(stopping))
+            self._watcher = asyncio.create_task(self._watch(request))
         left = asyncio.create_task(_hang_up(request))
         left.add_done_callback(lambda _: roused.set())
         try:
@@ -55,13 +57,19 @@ class WaitingRoom:
             del self._waiters[roused]
             left.cancel()
 
-    async def _watch(self, stopping: Callable[[], bool]) -> None:
+    async def _watch(self, request: Request) -> None:
+        stopping = request.scope["stopping"]
         while self._waiters:
             stamp = self._journal.stamp()
             for roused, seen in self._waiters.items():
                 if stopping() or seen != stamp:
                     roused.set()
-            await asyncio.sleep(_LOOK_EVERY)
+            await nap(request, _LOOK_EVERY)
+
+
+async def nap(request: Request, seconds: float) -> None:
+    """Between two looks at the log. A team's server is told when it grows, and sleeps till then."""
+    await (grown() if (grown := request.scope.get("grown")) else asyncio.sleep(seconds))
 
 
 async def _hang_up(request: Request) -> None:

@@ -74,7 +74,9 @@ def painter(monkeypatch):
         if "broken" in request.snapshot.items:
             raise FoldError("render_failed", "No browser.")
         document = Document("Overview", (Block((line(f"at {calls[-1]}"),)),))
-        return Artifact(document, files=(File("o.bin", "application/octet-stream", b"\x89PNG\xff\0"),))
+        return Artifact(
+            document, files=(File("o.bin", "application/octet-stream", b"\x89PNG\xff\0"),)
+        )
 
     monkeypatch.setattr(
         plugins, "load", lambda g, name: paint if name == "overview" else load(g, name)
