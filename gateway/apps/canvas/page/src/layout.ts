@@ -65,27 +65,36 @@ export function makeRoom(grown: Card, heightBefore: number, cards: Cards): Card[
   return pressing.slice(1).map(({ now }) => now);
 }
 
-/** A forest by lineage alone: children below, siblings by number, each subtree in its own columns. */
+/**
+ * A forest by lineage alone: children below, siblings by number, each subtree in its own columns.
+ * Map blocks have no lineage, and make a row of their own under the conversation.
+ */
 export function forest(cards: Cards): Map<string, Point> {
   const above = ancestry(cards);
-  const children = Map.groupBy([...cards.values()].sort(byNumber), (card) => above.get(card)![0]);
-  const tops = new Map<Card, number>();
-  for (const [card, origins] of above) {
-    tops.set(card, Math.max(0, ...origins.map((origin) => tops.get(origin)! + origin.height + DOWN)));
-  }
+  const sorted = [...cards.values()].sort(byNumber);
+  const children = Map.groupBy(sorted, (card) => above.get(card)![0]);
+  const columns = new Map<Card, number>();
 
-  const places = new Map<string, Point>();
   /** Lays a subtree out from `left`, and returns where the next one may start. */
   function spread(card: Card, left: number): number {
     const below = children.get(card) ?? [];
     const end = below.reduce((next, child) => spread(child, next), left);
-    const x = below.length ? (places.get(below[0].id)!.x + places.get(below.at(-1)!.id)!.x) / 2 : left;
-    places.set(card.id, { x: Math.round(x), y: tops.get(card)! });
+    const x = below.length ? Math.round((columns.get(below[0])! + columns.get(below.at(-1)!)!) / 2) : left;
+    columns.set(card, x);
     return Math.max(end, x + card.width + ACROSS);
   }
-  let left = 0;
-  for (const [parent, roots] of children) {
-    if (!parent) for (const root of roots) left = spread(root, left) + ACROSS;
+
+  const places = new Map<string, Rect>();
+  for (const map of [false, true]) {
+    const top = Math.max(0, ...[...places.values()].map((place) => bottom(place) + 2 * DOWN));
+    const roots = sorted.filter((card) => !above.get(card)!.length && (card.kind === "block") === map);
+    roots.reduce((left, root) => spread(root, left) + ACROSS, 0);
+    for (const [card, origins] of above) {
+      if (!columns.has(card) || places.has(card.id)) continue;
+      const placed = origins.flatMap((origin) => places.get(origin.id) ?? []);
+      const y = Math.max(top, ...placed.map((origin) => bottom(origin) + DOWN));
+      places.set(card.id, { ...card, x: columns.get(card)!, y });
+    }
   }
   return places;
 }
@@ -99,13 +108,16 @@ function ancestry(cards: Cards): Map<Card, Card[]> {
     if (seen.has(card)) return;
     seen.add(card);
     let origins = present(card.sources, cards);
-    for (let number = card.number; !origins.length && /\.\d+$/.test(number); ) {
+    for (let number = card.number; !origins.length && /\.\d+$/.test(number);) {
       number = number.replace(/\.\d+$/, "");
       origins = present([number], numbered);
     }
     origins.forEach(visit);
     // A file edited by hand may hold a loop; the line that closes it is not followed.
-    found.set(card, origins.filter((origin) => found.has(origin)));
+    found.set(
+      card,
+      origins.filter((origin) => found.has(origin)),
+    );
   }
   cards.forEach(visit);
   return found;

@@ -10,9 +10,10 @@ import { describe, fail } from "./state/store";
 import { speak, t } from "./text";
 
 speak(navigator.language);
-addEventListener("error", ({ message }) => {
+addEventListener("error", (event) => {
   // Browsers report this when a size is delivered one frame late; nothing has failed.
-  if (!message.startsWith("ResizeObserver loop")) fail(t.broke(message));
+  if (event.message.startsWith("ResizeObserver loop")) event.preventDefault();
+  else fail(t.broke(event.message));
 });
 addEventListener("unhandledrejection", ({ reason }) => fail(t.broke(describe(reason))));
 start();

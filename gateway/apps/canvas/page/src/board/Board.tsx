@@ -19,7 +19,7 @@ import { attempt, failUnlessDisconnected, request } from "../state/socket";
 import { state, update, useStore, visibleCards } from "../state/store";
 import { t } from "../text";
 import { cameraOn, FAR, MAX_ZOOM, MIN_ZOOM } from "./camera";
-import { edgeMaker, linesOf, nodeMaker } from "./graph";
+import { edgeMaker, lineKeeper, linesOf, long, nodeMaker } from "./graph";
 import { Overview } from "./Overview";
 import { Ruler } from "./Ruler";
 import { edgeTypes, nodeTypes } from "./shapes";
@@ -59,12 +59,14 @@ export const Board = memo(function Board() {
   const [{ id: canvas, viewport: stored }] = useState(() => state().canvas!);
   const [toNodes] = useState(nodeMaker);
   const [toEdges] = useState(edgeMaker);
+  const [keepLines] = useState(lineKeeper);
 
   const shown = useMemo(() => (ready ? visibleCards() : []), [cards, layer, ready]);
   const lines = useMemo(() => linesOf(shown, links), [shown, links]);
   const held = far ? shown.filter(({ id }) => id === hovered || selected.has(id)) : shown;
   const nodes = toNodes(held.map((card) => ({ id: card.id, card, far, selected: selected.has(card.id) })));
-  const edges = toEdges(far ? [] : lines);
+  const edges = toEdges(far ? [] : lines.filter((line) => !long(line)));
+  const paintedLines = keepLines(far ? lines : lines.filter(long));
   const ariaLabels = useMemo(
     () => ({
       "node.a11yDescription.default": t.cardKeys,
@@ -131,7 +133,9 @@ export const Board = memo(function Board() {
       onDragOver={(event) => event.dataTransfer.types.includes(DRAGGED_FILE) && event.preventDefault()}
       onDrop={onDrop}
     >
-      {far && ready && <Overview cards={shown} lines={lines} selected={selected} />}
+      {ready && (far || paintedLines.length > 0) && (
+        <Overview lines={paintedLines} {...(far && { cards: shown, selected })} />
+      )}
       <ReactFlow
         nodes={nodes}
         edges={edges}
@@ -162,7 +166,14 @@ export const Board = memo(function Board() {
       />
       {ready && !shown.length && (
         <div className="welcome">
-          {layer === "map" ? <p>{t.emptyMap}</p> : <><h2>{t.emptyTitle}</h2><p>{t.emptyHint}</p></>}
+          {layer === "map" ? (
+            <p>{t.emptyMap}</p>
+          ) : (
+            <>
+              <h2>{t.emptyTitle}</h2>
+              <p>{t.emptyHint}</p>
+            </>
+          )}
         </div>
       )}
       <Ruler />

@@ -6,7 +6,7 @@ import { composing, Icon, IconButton, Popover } from "../parts/controls";
 import { Prose } from "../parts/Prose";
 import type { Card } from "../protocol";
 import { busy, editable, justOpened, remove, saveEdit, startEditing, visit } from "../state/actions";
-import { draftKey, setDraft, useDraft } from "../state/drafts";
+import { draftKey, getDraft, setDraft, useDraft } from "../state/drafts";
 import { attempt } from "../state/socket";
 import { update, useOnline, useStore } from "../state/store";
 import { t } from "../text";
@@ -18,24 +18,43 @@ export function CardView({ card }: { card: Card }) {
   const question = card.kind === "question";
   const about = question ? [card.via && t.fromPhone, agent, card.model] : [t.kinds[card.kind]];
   return (
-    <article className={`card ${card.kind}`} style={{ width: card.width }} data-card={card.id} data-status={card.status}>
+    <article
+      className={`card ${card.kind}`}
+      style={{ width: card.width }}
+      data-card={card.id}
+      data-status={card.status}
+    >
       <div className="top">
-        <span className={`number ${card.kind}`} title={card.number}>{card.number}</span>
+        <span className={`number ${card.kind}`} title={card.number}>
+          {card.number}
+        </span>
         <span className="soft about">{about.filter(Boolean).join(" · ")}</span>
-        {editable(card) && <IconButton icon="edit" className="nodrag" label={t.edit} onClick={() => startEditing(card)} />}
-        <IconButton icon="trash" className="nodrag" label={t.delete} disabled={offline} onClick={() => remove([card])} />
+        {editable(card) && (
+          <IconButton icon="edit" className="nodrag" label={t.edit} onClick={() => startEditing(card)} />
+        )}
+        <IconButton
+          icon="trash"
+          className="nodrag"
+          label={t.delete}
+          disabled={offline}
+          onClick={() => remove([card])}
+        />
       </div>
-      {question && <p className="asked">{card.text}</p>}
-      {card.kind === "block" && editing === undefined && !card.text.includes(card.title) && <p className="asked">{card.title}</p>}
+      {question && <p className="asked">{card.purpose === "distill" ? card.title : card.text}</p>}
+      {card.kind === "block" && editing === undefined && !card.text.includes(card.title) && (
+        <p className="asked">{card.title}</p>
+      )}
       {editing === undefined ? <Body card={card} /> : <Editor card={card} text={editing} />}
       {question && <Turn card={card} offline={offline} />}
       {card.cites.length > 0 && <Citations ids={card.cites} />}
-      <AskBox
-        draft={draftKey("ask", card.id)}
-        sources={[card.id]}
-        label={t.askOn(card.number)}
-        hint={question ? t.followUp : t.askAboutThis}
-      />
+      <div className="slot">
+        <AskBox
+          draft={draftKey("ask", card.id)}
+          sources={[card.id]}
+          label={t.askOn(card.number)}
+          hint={question ? t.followUp : t.askAboutThis}
+        />
+      </div>
     </article>
   );
 }
@@ -73,6 +92,14 @@ function Editor({ card, text }: { card: Card; text: string }) {
     field.current!.setSelectionRange(text.length, text.length);
   }, []);
   useLayoutEffect(() => {
+    const editor = field.current!.parentElement!;
+    // When the edit ends, the keyboard stays on its card.
+    return () => {
+      if (getDraft(key) !== undefined || !editor.contains(document.activeElement)) return;
+      editor.closest<HTMLElement>(".react-flow__node")?.focus({ preventScroll: true });
+    };
+  }, []);
+  useLayoutEffect(() => {
     const { style } = field.current!;
     style.height = "";
     style.height = `${field.current!.scrollHeight + 2}px`;
@@ -100,7 +127,9 @@ function Editor({ card, text }: { card: Card; text: string }) {
       <div className="row end" onMouseDown={(event) => event.preventDefault()}>
         {card.kind === "question" && <span className="soft">{t.editHint}</span>}
         <button onClick={() => setDraft(key, undefined)}>{t.cancel}</button>
-        <button className="primary" onClick={() => saveEdit(card)}>{t.save}</button>
+        <button className="primary" onClick={() => saveEdit(card)}>
+          {t.save}
+        </button>
       </div>
     </div>
   );
@@ -109,7 +138,9 @@ function Editor({ card, text }: { card: Card; text: string }) {
 /** How a question's turn is going, or how it went. */
 function Turn({ card, offline }: { card: Card; offline: boolean }) {
   const act = (op: "cancel" | "retry", label: string) => (
-    <button className="nodrag" disabled={offline} onClick={() => attempt(op, { card: card.id })}>{label}</button>
+    <button className="nodrag" disabled={offline} onClick={() => attempt(op, { card: card.id })}>
+      {label}
+    </button>
   );
   return (
     <>
@@ -123,8 +154,17 @@ function Turn({ card, offline }: { card: Card; offline: boolean }) {
           {act("cancel", t.stop)}
         </div>
       )}
-      {card.warnings?.map((warning, n) => <p key={n} className="mark">{warning}</p>)}
-      {card.status === "cancelled" && <p className="mark"><span>{t.stopped}</span>{act("retry", t.tryAgain)}</p>}
+      {card.warnings?.map((warning, n) => (
+        <p key={n} className="mark">
+          {warning}
+        </p>
+      ))}
+      {card.status === "cancelled" && (
+        <p className="mark">
+          <span>{t.stopped}</span>
+          {act("retry", t.tryAgain)}
+        </p>
+      )}
       {card.status === "failed" && (
         <p className="mark failure" role="alert">
           <span className="nodrag">{card.error?.message ?? t.failed}</span>
@@ -136,7 +176,9 @@ function Turn({ card, offline }: { card: Card; offline: boolean }) {
         {card.shown !== null && (
           <>
             <span>{t.edited}</span>
-            <button className="bare nodrag" onClick={() => attempt("edit", { card: card.id, text: null })}>{t.restore}</button>
+            <button className="bare nodrag" onClick={() => attempt("edit", { card: card.id, text: null })}>
+              {t.restore}
+            </button>
           </>
         )}
         {card.seconds !== null && !busy(card) && <span className="took">{t.seconds(Math.round(card.seconds))}</span>}
@@ -157,12 +199,25 @@ function Waited({ since }: { since: number }) {
 /** It opens over the board, so that looking at it pushes no card aside. */
 function Sent({ card }: { card: Card }) {
   return (
-    <Popover className="sent nodrag" label={t.sent} face={<>{t.sent}<Icon name="down" /></>}>
+    <Popover
+      className="sent nodrag"
+      label={t.sent}
+      face={
+        <>
+          {t.sent}
+          <Icon name="down" />
+        </>
+      }
+    >
       {() => (
         <>
           <pre>{card.sent}</pre>
           {Boolean(card.steps?.length) && <strong>{t.steps}</strong>}
-          <ol>{card.steps?.map((step, n) => <li key={n}>{step}</li>)}</ol>
+          <ol>
+            {card.steps?.map((step, n) => (
+              <li key={n}>{step}</li>
+            ))}
+          </ol>
         </>
       )}
     </Popover>
@@ -175,7 +230,13 @@ function Citations({ ids }: { ids: string[] }) {
     <div className="row cites nodrag">
       <span className="soft">{t.distilledFrom}</span>
       {cited.map(({ id, kind, number, title }) => (
-        <button key={id} className={`number ${kind}`} aria-label={t.goTo(number)} title={title} onClick={() => visit(id)}>
+        <button
+          key={id}
+          className={`number ${kind}`}
+          aria-label={t.goTo(number)}
+          title={title}
+          onClick={() => visit(id)}
+        >
           {number}
         </button>
       ))}

@@ -1,4 +1,5 @@
 // The board from afar, painted on one bitmap: hundreds of elements in view would not pan smoothly.
+// From nearby it holds only the long lines.
 import { useReactFlowStoreApi } from "@xyflow/react";
 import { useEffect, useRef } from "react";
 import { bottom, overlap, right } from "../layout";
@@ -7,7 +8,7 @@ import { busy } from "../state/actions";
 import { t } from "../text";
 import { type Line, stacked } from "./graph";
 
-type Scene = { cards: Card[]; lines: Line[]; selected: ReadonlySet<string> };
+type Scene = { lines: Line[]; cards?: Card[]; selected?: ReadonlySet<string> };
 type Pen = CanvasRenderingContext2D;
 type Palette = (name: string) => string;
 
@@ -15,46 +16,78 @@ const TITLE = { size: 34, leading: 44, padding: 22 };
 /** The zooms below which titles, and then numbers, would be specks. */
 const LEGIBLE = { title: 0.17, number: 0.085 };
 
+/** Pixels painted beyond each edge. Within them, panning only slides the bitmap. */
+const OVERSCAN = 300;
+/** While pinching, the bitmap is stretched by up to this factor before it is painted again. */
+const STRETCH = 1.3;
+
 export function Overview(scene: Scene) {
   const { viewportStore } = useReactFlowStoreApi();
   const surface = useRef<HTMLCanvasElement>(null);
   useEffect(() => {
     const bitmap = surface.current!;
     const dark = matchMedia("(prefers-color-scheme: dark)");
-    let palette = paletteOf(bitmap);
+    let painted: { view: Rect; zoom: number };
     let frame = 0;
-    function draw() {
-      frame = 0;
+    let settling: number | undefined;
+
+    function inView(beyond: number) {
       const { width, height, transform } = viewportStore.getState();
       const [x, y, zoom] = transform;
-      const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-      if (bitmap.width !== across || bitmap.height !== down) Object.assign(bitmap, { width: across, height: down });
-      const pen = bitmap.getContext("2d", { alpha: false })!;
-      pen.resetTransform();
-      pen.fillStyle = palette("--board");
-      pen.fillRect(0, 0, across, down);
-      pen.scale(devicePixelRatio, devicePixelRatio);
-      pen.transform(zoom, 0, 0, zoom, x, y);
-      const view = { x: -x / zoom, y: -y / zoom, width: width / zoom, height: height / zoom };
-      paintLines(pen, scene.lines, view, zoom, palette);
-      for (const card of scene.cards) {
-        if (overlap(card, view)) paintCard(pen, card, scene.selected.has(card.id), zoom, palette);
-      }
+      const [left, top] = [x, y].map((offset) => -(offset + beyond) / zoom);
+      return {
+        view: { x: left, y: top, width: (width + 2 * beyond) / zoom, height: (height + 2 * beyond) / zoom },
+        zoom,
+      };
     }
-    const later = () => void (frame ||= requestAnimationFrame(draw));
-    dark.onchange = () => {
-      palette = paletteOf(bitmap);
-      later();
-    };
-    draw();
-    const stop = viewportStore.subscribe(later);
+    function repaint() {
+      painted = inView(OVERSCAN);
+      paint(bitmap, scene, painted.view, painted.zoom);
+      bitmap.style.transform = `translate(${-OVERSCAN}px, ${-OVERSCAN}px)`;
+    }
+    function follow() {
+      frame = 0;
+      clearTimeout(settling);
+      const { view, zoom } = inView(0);
+      const scale = zoom / painted.zoom;
+      const whole = painted.view;
+      const covered =
+        whole.x <= view.x && whole.y <= view.y && right(view) <= right(whole) && bottom(view) <= bottom(whole);
+      if (!covered || scale > STRETCH) return repaint();
+      const [x, y] = [whole.x - view.x, whole.y - view.y].map((offset) => Math.round(offset * zoom));
+      bitmap.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+      if (scale !== 1) settling = setTimeout(repaint, 120);
+    }
+
+    repaint();
+    dark.onchange = repaint;
+    const stop = viewportStore.subscribe(() => void (frame ||= requestAnimationFrame(follow)));
     return () => {
       stop();
       cancelAnimationFrame(frame);
+      clearTimeout(settling);
       dark.onchange = null;
     };
   }, [scene.cards, scene.lines, scene.selected]);
-  return <canvas className="overview" ref={surface} role="img" aria-label={t.overview(scene.cards.length)} />;
+  const label = scene.cards && t.overview(scene.cards.length);
+  return <canvas className="overview" ref={surface} role={label && "img"} aria-label={label} />;
+}
+
+function paint(bitmap: HTMLCanvasElement, scene: Scene, view: Rect, zoom: number) {
+  const palette = paletteOf(bitmap);
+  const density = zoom * devicePixelRatio;
+  const [width, height] = [view.width, view.height].map((size) => Math.round(size * density));
+  if (bitmap.width !== width || bitmap.height !== height) Object.assign(bitmap, { width, height });
+  bitmap.style.width = `${width / devicePixelRatio}px`;
+  const pen = bitmap.getContext("2d", { alpha: false })!;
+  pen.resetTransform();
+  pen.fillStyle = palette("--board");
+  pen.fillRect(0, 0, width, height);
+  pen.setTransform(density, 0, 0, density, -view.x * density, -view.y * density);
+  paintLines(pen, scene.lines, view, zoom, palette);
+  for (const card of scene.cards ?? []) {
+    if (overlap(card, view)) paintCard(pen, card, Boolean(scene.selected?.has(card.id)), zoom, palette);
+  }
 }
 
 function paletteOf(element: Element): Palette {
@@ -105,10 +138,18 @@ function paintCard(pen: Pen, card: Card, selected: boolean, zoom: number, palett
   if (!titled) return;
   pen.font = `${size}px ${palette("--font")}`;
   pen.fillStyle = palette("--ink");
-  wrapped(pen, card).forEach((row, n) => pen.fillText(row, x + padding, y + padding + (n + 1) * leading));
+  const rows = wrapped(pen, card);
+  rows.forEach((row, n) => pen.fillText(row, x + padding, y + padding + (n + 1) * leading));
+  if (!card.html) return;
+  // Bars stand for the text.
+  pen.fillStyle = palette("--rule");
+  for (let top = y + padding + (rows.length + 1.3) * leading; top < y + height - leading; top += leading * 0.8) {
+    pen.fillRect(x + padding, top, width - 2 * padding, 10);
+  }
 }
 
-const words = new Intl.Segmenter(undefined, { granularity: "word" });
+/** A Chinese character with its punctuation, or a word with its space. */
+const UNBROKEN = /\p{Script=Han}\p{P}*\s*|[^\s\p{Script=Han}]+\s*/gu;
 const rowsOf = new WeakMap<Card, string[]>();
 
 function wrapped(pen: Pen, card: Card): string[] {
@@ -118,7 +159,7 @@ function wrapped(pen: Pen, card: Card): string[] {
   const most = Math.max(1, Math.floor((card.height - 1.5 * TITLE.padding) / TITLE.leading) - 1);
   const fits = (text: string) => pen.measureText(text.trimEnd()).width <= room;
   const rows = [""];
-  for (const { segment } of words.segment(card.title.slice(0, 200))) {
+  for (const segment of card.title.match(UNBROKEN) ?? []) {
     for (const piece of fits(segment) ? [segment] : segment) {
       if (fits(rows.at(-1) + piece)) rows[rows.length - 1] += piece;
       else rows.push(piece);

@@ -12,9 +12,9 @@ function measure(elements: Element[]) {
 /** Follows the heights of the cards that are on the screen. */
 export const heights = new ResizeObserver((entries) => measure(entries.map(({ target }) => target)));
 
-/** Draws unseen, a few in each frame, the cards whose height is in doubt. */
+/** Draws unseen, a batch in each frame, the cards whose height is in doubt. */
 export const Ruler = memo(function Ruler() {
-  const batch = useStore(useShallow((s) => present([...s.unmeasured].slice(0, s.tidying ? 100 : 4), s.cards)));
+  const batch = useStore(useShallow((s) => present([...s.unmeasured].slice(0, s.tidying ? 125 : 20), s.cards)));
   const shelf = useRef<HTMLDivElement>(null);
   const frame = useRef(0);
   // After every change, for a card may be in doubt again before its batch has been seen to leave.
@@ -28,7 +28,9 @@ export const Ruler = memo(function Ruler() {
   }, [batch, doubts]);
   return (
     <div className="ruler" ref={shelf} inert aria-hidden="true">
-      {batch.map((card) => <CardView key={card.id} card={card} />)}
+      {batch.map((card) => (
+        <CardView key={card.id} card={card} />
+      ))}
     </div>
   );
 });

@@ -6,7 +6,7 @@ import { type Camera, visibleCards } from "../state/store";
 export const MIN_ZOOM = 0.002;
 export const MAX_ZOOM = 2;
 /** Below this zoom a card's text cannot be read, and only its number and title are painted. */
-export const FAR = 0.4;
+export const FAR = 0.5;
 /** The board's edges, which the tools and the composer float over. */
 const MARGIN = { side: 32, top: 72, bottom: 96 };
 /** A new card is shown with room for its answer. */

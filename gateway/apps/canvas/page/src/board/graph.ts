@@ -14,16 +14,28 @@ export function linesOf(shown: Card[], links: Link[]): Line[] {
     const [from, to] = present([source, target], cards).sort((a, b) => a.x - b.x);
     return to ? [{ id, kind: "link", from, to }] : [];
   });
-  return [...shown.flatMap((card) => [...into(card, card.sources, "lineage"), ...into(card, card.cites, "citation")]), ...drawn];
+  return [
+    ...shown.flatMap((card) => [...into(card, card.sources, "lineage"), ...into(card, card.cites, "citation")]),
+    ...drawn,
+  ];
 }
 
 /** A link between cards in one column leaves and returns on the right, rather than cross them. */
 export const stacked = ({ from, to }: Line) => to.x < from.x + from.width;
 
+/** So long that as an element it would be redrawn across the whole view, again and again, in a pan. */
+export const long = ({ kind, from, to }: Line) => kind !== "link" && Math.hypot(from.x - to.x, from.y - to.y) > 2000;
+
 /** Given in advance, so that React Flow need not draw a card to learn where its lines end. */
 function handles({ width, height }: Card): NodeHandle[] {
   const at = (position: Position, x: number, y: number): NodeHandle => ({
-    id: position, type: "source", position, x, y, width: 0, height: 0,
+    id: position,
+    type: "source",
+    position,
+    x,
+    y,
+    width: 0,
+    height: 0,
   });
   return [
     at(Position.Top, width / 2, 0),
@@ -64,12 +76,16 @@ export const nodeMaker = () =>
       style: far ? { width: card.width, height: card.height } : undefined,
       handles: handles(card),
       selected,
-      // Shift and a click on a card adds it to the selection, and does not begin a box.
-      className: "nokey",
       ariaLabel: t.card(card.number),
       domAttributes: { "aria-roledescription": t.kinds[card.kind] },
       data: {},
     }),
+  );
+
+export const lineKeeper = () =>
+  remembering(
+    ({ from, to }: Line) => [from.x, from.y, from.height, to.x, to.y, to.height].join(),
+    (line) => line,
   );
 
 export const edgeMaker = () =>

@@ -1,6 +1,14 @@
 // The node and edge types that React Flow draws.
-import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath, Handle, type NodeProps, Position } from "@xyflow/react";
-import { memo, useLayoutEffect, useRef } from "react";
+import {
+  BaseEdge,
+  EdgeLabelRenderer,
+  type EdgeProps,
+  getBezierPath,
+  Handle,
+  type NodeProps,
+  Position,
+} from "@xyflow/react";
+import { memo, type MouseEvent, useLayoutEffect, useRef } from "react";
 import { IconButton } from "../parts/controls";
 import { attempt } from "../state/socket";
 import { useStore } from "../state/store";
@@ -8,6 +16,12 @@ import { t } from "../text";
 import { CardView } from "./CardView";
 import { heights } from "./Ruler";
 
+/** Using a card's controls does not select it: the next question would silently be about that card. */
+function keepSelection(event: MouseEvent) {
+  if ((event.target as Element).closest("button, a, textarea, .panel")) event.stopPropagation();
+}
+
+// Inside "nokey", keys belong to the card's own controls, and Shift with a click begins no box.
 const CardNode = memo(
   function CardNode({ id }: NodeProps) {
     const card = useStore((s) => s.cards.get(id));
@@ -20,11 +34,13 @@ const CardNode = memo(
     }, [Boolean(card)]);
     if (!card) return null;
     return (
-      <div ref={holder}>
+      <div ref={holder} className="nokey" onClick={keepSelection}>
         <CardView card={card} />
         {Object.values(Position).map((side) => {
           const open = side === Position.Left || side === Position.Right;
-          return <Handle key={side} id={side} type="source" position={side} isConnectable={open} isConnectableStart={open} />;
+          return (
+            <Handle key={side} id={side} type="source" position={side} isConnectable={open} isConnectableStart={open} />
+          );
         })}
       </div>
     );
@@ -46,7 +62,11 @@ function LinkEdge(edge: EdgeProps) {
       <EdgeLabelRenderer>
         <div className="link-label nopan" style={{ transform: `translate(-50%, -50%) translate(${x}px, ${y}px)` }}>
           {t.myLink}
-          <IconButton icon="close" label={String(edge.data?.label)} onClick={() => attempt("unlink", { link: edge.id })} />
+          <IconButton
+            icon="close"
+            label={String(edge.data?.label)}
+            onClick={() => attempt("unlink", { link: edge.id })}
+          />
         </div>
       </EdgeLabelRenderer>
     </>
@@ -54,5 +74,5 @@ function LinkEdge(edge: EdgeProps) {
 }
 
 /** From afar a card is painted by `Overview`, and its node is only something to take hold of. */
-export const nodeTypes = { card: CardNode, outline: () => null };
+export const nodeTypes = { card: CardNode, outline: () => <div className="nokey outline" /> };
 export const edgeTypes = { link: LinkEdge };

@@ -37,9 +37,13 @@ function Screen() {
   if (!error) return <main className="starting">{greeted ? t.opening : t.connecting}</main>;
   return (
     <main className="starting">
-      <p className="mark failure" role="alert">{error}</p>
+      <p className="mark failure" role="alert">
+        {error}
+      </p>
       <div className="row">
-        <a className="button" href="#/">{t.allCanvases}</a>
+        <a className="button" href="#/">
+          {t.allCanvases}
+        </a>
         <button onClick={refresh}>{t.tryAgain}</button>
       </div>
     </main>
@@ -48,7 +52,13 @@ function Screen() {
 
 function Notices() {
   const notices = useStore((s) => s.notices);
-  return <div className="notices">{notices.map((notice) => <Toast key={notice.text} notice={notice} />)}</div>;
+  return (
+    <div className="notices">
+      {notices.map((notice) => (
+        <Toast key={notice.text} notice={notice} />
+      ))}
+    </div>
+  );
 }
 
 function Toast({ notice }: { notice: Notice }) {
@@ -61,7 +71,11 @@ function Toast({ notice }: { notice: Notice }) {
     <div className={failure ? "notice failure" : "notice"} role={failure ? "alert" : "status"}>
       <span>{text}</span>
       {action?.run && <button onClick={act}>{action.label}</button>}
-      {action?.download && <a className="button" href={action.download} download>{action.label}</a>}
+      {action?.download && (
+        <a className="button" href={action.download} download>
+          {action.label}
+        </a>
+      )}
       <IconButton icon="close" label={t.dismiss} onClick={() => dismiss(notice)} />
     </div>
   );
@@ -76,7 +90,9 @@ class Boundary extends Component<{ children: ReactNode }, { why?: string }> {
     if (this.state.why === undefined) return this.props.children;
     return (
       <main className="starting">
-        <p className="mark failure" role="alert">{t.broke(this.state.why)}</p>
+        <p className="mark failure" role="alert">
+          {t.broke(this.state.why)}
+        </p>
         <button onClick={() => location.reload()}>{t.reload}</button>
       </main>
     );

@@ -50,7 +50,13 @@ export function AskBox(props: { draft: string; sources: string[]; label: string;
           void send();
         }}
       />
-      <IconButton icon="up" className="send" label={t.send} disabled={!online || sending || !text.trim()} onClick={send} />
+      <IconButton
+        icon="up"
+        className="send"
+        label={t.send}
+        disabled={!online || sending || !text.trim()}
+        onClick={send}
+      />
     </div>
   );
 }

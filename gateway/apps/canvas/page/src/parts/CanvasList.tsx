@@ -35,13 +35,21 @@ export function CanvasList() {
           <h1>{t.product}</h1>
           <p className="soft">{t.tagline}</p>
         </div>
-        {hello.picker && <button onClick={() => setChoosing("page")} disabled={!online}>{t.browse}</button>}
+        {hello.picker && (
+          <button onClick={() => setChoosing("page")} disabled={!online}>
+            {t.browse}
+          </button>
+        )}
         <button className="primary" onClick={choose} disabled={!online || choosing === "system"}>
           <Icon name="plus" />
           {t.newCanvas}
         </button>
       </header>
-      {choosing === "system" && <p className="mark" role="status">{t.picking}</p>}
+      {choosing === "system" && (
+        <p className="mark" role="status">
+          {t.picking}
+        </p>
+      )}
       <h2>{t.canvases}</h2>
       {!list.result && <Pending {...list} />}
       {list.result?.canvases.length === 0 && <p className="soft nothing">{t.noCanvases}</p>}
@@ -86,7 +94,9 @@ function DefaultAgent() {
     <section>
       <div className="row between">
         <h2>{t.agentForNew}</h2>
-        <button className="bare" onClick={findAgents}>{t.lookAgain}</button>
+        <button className="bare" onClick={findAgents}>
+          {t.lookAgain}
+        </button>
       </div>
       <div className="agents">
         {agents.map(({ id, name, available, message }) => (
@@ -122,7 +132,11 @@ function FolderChooser({ start, onClose }: { start: string; onClose(): void }) {
       <h2>{t.chooseFolder}</h2>
       <form className="row" onSubmit={(event) => (event.preventDefault(), go(typed ?? path))}>
         <IconButton icon="up" label={t.up} disabled={!here?.parent} onClick={() => go(here!.parent!)} />
-        <input aria-label={t.folderPath} value={typed ?? here?.path ?? path} onChange={(e) => setTyped(e.target.value)} />
+        <input
+          aria-label={t.folderPath}
+          value={typed ?? here?.path ?? path}
+          onChange={(e) => setTyped(e.target.value)}
+        />
         <button>{t.go}</button>
       </form>
       <div className="folders">
@@ -137,7 +151,11 @@ function FolderChooser({ start, onClose }: { start: string; onClose(): void }) {
       </div>
       {here && here.canvases.length > 0 && (
         <ul className="entries" aria-label={t.alreadyHere}>
-          {here.canvases.map((entry) => <li key={entry.id}><EntryLink entry={entry} /></li>)}
+          {here.canvases.map((entry) => (
+            <li key={entry.id}>
+              <EntryLink entry={entry} />
+            </li>
+          ))}
         </ul>
       )}
       <div className="row end">

@@ -21,13 +21,28 @@ export function Composer() {
       {cards.length > 0 && (
         <div className="selection" role="group" aria-label={t.selected}>
           <div className="row">
-            {cards.slice(0, LISTED).map((card) => <span key={card.id} className={`number ${card.kind}`}>{card.number}</span>)}
+            {cards.slice(0, LISTED).map((card) => (
+              <span key={card.id} className={`number ${card.kind}`}>
+                {card.number}
+              </span>
+            ))}
             {cards.length > LISTED && <span className="soft">{t.andMore(cards.length - LISTED)}</span>}
           </div>
           {cards.length === 2 && !linked && (
-            <Tool icon="link" label={t.link} disabled={offline} onClick={() => attempt("link", { source: ids[0], target: ids[1] })} />
+            <Tool
+              icon="link"
+              label={t.link}
+              disabled={offline}
+              onClick={() => attempt("link", { source: ids[0], target: ids[1] })}
+            />
           )}
-          <Tool icon="layers" label={t.distill} title={t.distillHint} disabled={offline} onClick={() => distill(cards)} />
+          <Tool
+            icon="layers"
+            label={t.distill}
+            title={t.distillHint}
+            disabled={offline}
+            onClick={() => distill(cards)}
+          />
           <Tool icon="trash" label={t.delete} disabled={offline} onClick={() => remove(cards)} />
           <IconButton icon="close" label={t.clearSelection} onClick={() => select([])} />
         </div>

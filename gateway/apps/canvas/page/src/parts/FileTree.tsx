@@ -12,7 +12,9 @@ export function FileTree({ folder }: { folder: string }) {
   return (
     <nav className="files" aria-label={t.files}>
       <h2 title={folder}>{folder.split(/[\\/]/).findLast(Boolean) ?? folder}</h2>
-      <ul><Level path="" offset={0} /></ul>
+      <ul>
+        <Level path="" offset={0} />
+      </ul>
     </nav>
   );
 }
@@ -21,14 +23,27 @@ export function FileTree({ folder }: { folder: string }) {
 function Level({ path, offset }: { path: string; offset: number }) {
   const level = useRequest("tree", { path, offset });
   const [continued, setContinued] = useState(false);
-  if (!level.result) return <li><Pending {...level} /></li>;
+  if (!level.result)
+    return (
+      <li>
+        <Pending {...level} />
+      </li>
+    );
   const { entries, more } = level.result;
   return (
     <>
       {entries.length === 0 && <li className="soft pending">{t.emptyFolder}</li>}
-      {entries.map((entry) => (entry.kind === "folder" ? <Folder key={entry.path} {...entry} /> : <File key={entry.path} {...entry} />))}
+      {entries.map((entry) =>
+        entry.kind === "folder" ? <Folder key={entry.path} {...entry} /> : <File key={entry.path} {...entry} />,
+      )}
       {more > 0 && continued && <Level path={path} offset={offset + entries.length} />}
-      {more > 0 && !continued && <li><button className="bare" onClick={() => setContinued(true)}>{t.more(more)}</button></li>}
+      {more > 0 && !continued && (
+        <li>
+          <button className="bare" onClick={() => setContinued(true)}>
+            {t.more(more)}
+          </button>
+        </li>
+      )}
     </>
   );
 }
@@ -41,7 +56,11 @@ function Folder({ name, path }: TreeEntry) {
         <Icon name={open ? "down" : "next"} />
         <span>{name}</span>
       </button>
-      {open && <ul><Level path={path} offset={0} /></ul>}
+      {open && (
+        <ul>
+          <Level path={path} offset={0} />
+        </ul>
+      )}
     </li>
   );
 }

@@ -55,7 +55,11 @@ export function Finder() {
         onBlur={() => type("")}
         onKeyDown={onKeyDown}
       />
-      {found?.length === 0 && <p className="panel soft" role="status">{t.noMatch}</p>}
+      {found?.length === 0 && (
+        <p className="panel soft" role="status">
+          {t.noMatch}
+        </p>
+      )}
       <div id="found" className="panel" role="listbox" aria-label={t.find} hidden={!found?.length}>
         {found?.map((card, n) => (
           <div

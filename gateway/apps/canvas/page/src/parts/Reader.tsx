@@ -41,7 +41,9 @@ export function Reader({ path, passage }: { path: string; passage?: string }) {
         <IconButton icon="close" label={t.close} onClick={() => update({ reading: null })} />
       </div>
       <div className="row">
-        <button disabled={!online} onClick={() => addFile(path)}>{t.addFile}</button>
+        <button disabled={!online} onClick={() => addFile(path)}>
+          {t.addFile}
+        </button>
         <button
           className="primary"
           disabled={!online || !chosen}
@@ -54,7 +56,13 @@ export function Reader({ path, passage }: { path: string; passage?: string }) {
       {gone && <p className="mark">{t.passageGone}</p>}
       {file.result?.truncated && <p className="mark">{t.truncated}</p>}
       <div className="page" ref={page} tabIndex={0}>
-        {html === undefined ? <Pending {...file} /> : file.result?.kind === "binary" ? <p className="mark">{t.binary}</p> : <Prose html={html} />}
+        {html === undefined ? (
+          <Pending {...file} />
+        ) : file.result?.kind === "binary" ? (
+          <p className="mark">{t.binary}</p>
+        ) : (
+          <Prose html={html} />
+        )}
       </div>
     </aside>
   );

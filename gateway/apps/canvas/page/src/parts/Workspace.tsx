@@ -47,7 +47,9 @@ export function Workspace({ canvas }: { canvas: Heading }) {
   return (
     <>
       <header className="bar">
-        <a className="button bare square" href="#/" aria-label={t.allCanvases} title={t.allCanvases}><Icon name="back" /></a>
+        <a className="button bare square" href="#/" aria-label={t.allCanvases} title={t.allCanvases}>
+          <Icon name="back" />
+        </a>
         <IconButton icon="panel" label={t.files} aria-expanded={files} onClick={() => setFiles(!files)} />
         <Name name={canvas.name} />
         <Finder />
@@ -72,7 +74,9 @@ export function Workspace({ canvas }: { canvas: Heading }) {
         {files && <FileTree folder={canvas.folder} />}
         <main aria-label={t.board}>
           <Tools layer={canvas.layer} />
-          <ReactFlowProvider><Board /></ReactFlowProvider>
+          <ReactFlowProvider>
+            <Board />
+          </ReactFlowProvider>
           <Composer />
           <Zoom />
         </main>
@@ -112,7 +116,16 @@ type Picking = { agent: string; chosen: string | null };
 function ModelPicker({ agent, chosen }: Picking) {
   const name = useStore((s) => s.models[agent]?.find(({ id }) => id === chosen)?.name) ?? chosen ?? t.defaultModel;
   return (
-    <Popover className="models" label={`${t.model}: ${name}`} face={<><span>{name}</span><Icon name="down" /></>}>
+    <Popover
+      className="models"
+      label={`${t.model}: ${name}`}
+      face={
+        <>
+          <span>{name}</span>
+          <Icon name="down" />
+        </>
+      }
+    >
       {(close) => <Models agent={agent} chosen={chosen} close={close} />}
     </Popover>
   );
@@ -159,7 +172,9 @@ function Tools({ layer }: { layer: Layer }) {
           value={layer}
           options={Object.entries(t.layers).map(([id, name]) => ({ id, name }))}
           disabled={!online}
-          onChoose={(id) => attempt("set_layer", { layer: id as Layer }).then(() => id === "map" && state().camera?.fit())}
+          onChoose={(id) =>
+            attempt("set_layer", { layer: id as Layer }).then(() => id === "map" && state().camera?.fit())
+          }
         />
       )}
     </div>
@@ -173,7 +188,16 @@ function Zoom() {
       <IconButton icon="plus" label={t.zoomIn} onClick={SHORTCUTS["+"]} />
       <IconButton icon="fit" label={t.fit} onClick={SHORTCUTS["0"]} />
       <Popover className="help" label={t.help} face={<Icon name="help" />}>
-        {() => <dl>{t.keys.map(([keys, does]) => <div key={keys}><dt>{keys}</dt><dd>{does}</dd></div>)}</dl>}
+        {() => (
+          <dl>
+            {t.keys.map(([keys, does]) => (
+              <div key={keys}>
+                <dt>{keys}</dt>
+                <dd>{does}</dd>
+              </div>
+            ))}
+          </dl>
+        )}
       </Popover>
     </div>
   );

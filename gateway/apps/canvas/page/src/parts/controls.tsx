@@ -27,7 +27,9 @@ const ICONS = {
 export type IconName = keyof typeof ICONS;
 
 export const Icon = ({ name }: { name: IconName }) => (
-  <svg className="icon" viewBox="0 0 16 16" aria-hidden="true"><path d={ICONS[name]} /></svg>
+  <svg className="icon" viewBox="0 0 16 16" aria-hidden="true">
+    <path d={ICONS[name]} />
+  </svg>
 );
 
 type Labelled = { icon: IconName; label: string } & ComponentProps<"button">;
@@ -89,8 +91,18 @@ export function Popover(props: {
     return () => listening.abort();
   }, [open]);
   return (
-    <div className={`popover ${props.className}`} ref={whole} onKeyDown={({ key }) => open && key === "Escape" && close()}>
-      <button className="bare" aria-label={props.label} title={props.label} aria-expanded={open} onClick={() => setOpen(!open)}>
+    <div
+      className={`popover ${props.className}`}
+      ref={whole}
+      onKeyDown={({ key }) => open && key === "Escape" && close()}
+    >
+      <button
+        className="bare"
+        aria-label={props.label}
+        title={props.label}
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
         {props.face}
       </button>
       {open && <div className="panel">{props.children(close)}</div>}

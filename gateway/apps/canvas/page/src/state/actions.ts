@@ -23,13 +23,13 @@ export async function visit(id: string) {
   await reveal(id);
   select([id]);
   // The card may have no element until the view has reached it.
-  const deadline = performance.now() + 1000;
+  let frames = 120;
   const from = document.activeElement;
   (function focus() {
     if (document.activeElement !== from && document.activeElement !== document.body) return;
     const node = document.querySelector<HTMLElement>(`.react-flow__node-card[data-id="${CSS.escape(id)}"]`);
     if (node) node.focus({ preventScroll: true });
-    else if (performance.now() < deadline) requestAnimationFrame(focus);
+    else if (frames--) requestAnimationFrame(focus);
   })();
 }
 
