@@ -106,6 +106,8 @@ def parse(path: str, data: bytes, zone: tzinfo) -> Note:
     fields = stated(path, source)
     name = path.rpartition("/")[2][:-3]
     kind = _type(path, source, str(fields.get("type") or "").strip().lower())
+    if kind != "note" and "type" in fields:
+        fields["type"] = kind
     if kind == "daily" and not fields.get("date"):
         fields["date"] = day_in(name) or day_in(str(fields.get("id")))
     elif kind == "spec" and name.lower() in ("core", "state") and not fields.get("layer"):

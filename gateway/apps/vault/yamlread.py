@@ -48,10 +48,26 @@ def load(text: str, lines: dict[Place, int] | None = None) -> Any:
         # An unclosed quote or bracket is noticed lines after the place to mend.
         opened = error.context_mark if "block" not in (error.context or "block") else None
         mark = opened or error.problem_mark
-        raise BadYaml(mark.line + 1 if mark else 1, error.problem or "") from None
+        at = mark.line if mark else 0
+        raise BadYaml(at + 1, _cause(text.splitlines(), at) or error.problem or "") from None
     except yaml.reader.ReaderError as error:
         before = text.encode()[: error.position]
         raise BadYaml(before.count(b"\n") + 1, "it holds a control character") from None
+
+
+def _cause(lines: list[str], at: int) -> str | None:
+    """The slips that people make, which the parser describes in its own terms."""
+    line, above = ("".join(lines[n : n + 1]) for n in (at, at - 1))
+    for pattern, text, cause in (
+        (r" *\t", line, "it is indented with a tab; use spaces"),
+        (r"\s*[\w-]+：", line, "its colon is a full-width one"),
+        (r"[^:]*:[\xa0\u3000]| *[\xa0\u3000]", line, "it has a no-break or full-width space"),
+        (r"\s*[\w-]+(：|:[^ ])", above, "the line above needs a plain colon and a plain space"),
+        (r"[^:]*: [^'\"\[{].*: ", line, "a value with a colon in it needs quotes"),
+    ):
+        if re.match(pattern, text):
+            return cause
+    return None
 
 
 def line_of(text: str, place: Sequence[str | int]) -> int:

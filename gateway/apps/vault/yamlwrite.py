@@ -164,4 +164,8 @@ def _merge(node: Any, old: Any, new: Any) -> Any:
             node.pop()
         node.extend(new[len(kept) :])
         return node
+    if isinstance(new, str) and _needs_quotes(new):  # else it would take the old value's style
+        from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+        return DoubleQuotedScalarString(new)
     return new

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -71,6 +72,7 @@ class Bench:
         self.unavailable = False
         self._answers = vault.memo("answers")
         self._subject = ""
+        self._deadline: float | None = None
         self._prompts: dict[str, str] = {}
 
     @cached_property
@@ -156,12 +158,14 @@ class Bench:
                 return shape.model_validate_json(recorded)
         today = f"failed {self.vault.today(self.now)}"
         spent = self._subject not in self.asked and len(self.asked) >= self.settings.per_run
+        spent |= self._deadline is not None and time.monotonic() > self._deadline
         if self.mode == "scheduled" and self._answers.get(f"{key}!", today) is not None:
             self.tally.counts["given_up"] += 1
             raise _Later
         if self.unavailable or self.mode == "replay" or (self.mode == "scheduled" and spent):
             raise _Later
         self.asked.add(self._subject)
+        self._deadline = self._deadline or time.monotonic() + self.settings.seconds_per_run
         try:
             answer = self.model.ask(
                 task, {**material, "reader": aside} if aside else material, shape

@@ -41,13 +41,10 @@ def _compile(vault: Vault, args: argparse.Namespace) -> int:
 def _gate(vault: Vault, args: argparse.Namespace) -> int:
     from fold.gateway.apps.vault.compile import review
 
-    with vault.steady():
-        found = review.waiting(vault, batch=None)
-        if args.agree:
-            verdicts = [each for each in found if each.kind == "verdict"]
-            agreed = sum(review.settle(vault, each.id, "agree", args.now) for each in verdicts)
-            print(vault.words("compile.agreed", n=agreed))
-            return 0
+    if args.agree and not args.id:
+        print(vault.words("compile.agreed", n=review.agree_with_verdicts(vault, args.now)))
+        return 0
+    found = review.waiting(vault, batch=None)
     if args.id:
         asked = next((each for each in found if each.id == args.id), None)
         if asked is None:

@@ -41,6 +41,13 @@ def settle(vault: Vault, id: str, choice: str, now: datetime) -> bool:
     return True
 
 
+def agree_with_verdicts(vault: Vault, now: datetime) -> int:
+    verdicts = [note for note in vault.notes("verdict") if not note.fields["reviewed"]]
+    for note in verdicts:
+        _review(vault, note, "agree", now)
+    return len(verdicts)
+
+
 def changed_verdicts(vault: Vault) -> tuple[int, int]:
     """How many the person changed, of how many they reviewed."""
     reviewed = [note.fields for note in vault.notes("verdict") if note.fields["reviewed"]]

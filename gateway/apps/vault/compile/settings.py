@@ -12,11 +12,14 @@ class CompileSettings(Section):
     per_run: int = Field(
         default=20, ge=1, description="Notes given to the model in one scheduled run."
     )
+    seconds_per_run: float = Field(
+        default=120, gt=0, description="After this long, such a run asks the model nothing more."
+    )
     link_likeness: float = Field(
-        default=0.1, gt=0, le=1, description="How alike two notes must be to propose a link."
+        default=0.14, gt=0, le=1, description="How alike two notes must be to propose a link."
     )
     cluster_likeness: float = Field(
-        default=0.12, gt=0, le=1, description="How alike a note must be to a cluster, on average."
+        default=0.15, gt=0, le=1, description="How alike a note must be to a cluster, on average."
     )
     wiki_members: int = Field(default=3, ge=1, description="Notes in a cluster before a draft.")
     wiki_novelty: float = Field(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+from fold import FoldError
 from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.inbox.engines import Engines, NotRead
 from fold.gateway.apps.vault.inbox.reading import read
@@ -62,8 +63,12 @@ def check(vault: Vault, now: datetime, *, deep: bool = False) -> list[Finding]:
     """
     probe = _Probe(vault, deep)
     findings = [probe.look(pointer) for pointer in vault.notes("pointer")]
+    problems = []
     for finding in findings:
-        _record(vault, finding, now, probe.engines)
+        try:
+            _record(vault, finding, now, probe.engines)
+        except (FoldError, OSError) as error:
+            problems.append(f"{finding.pointer.path}: {error}")
     if findings:
         counts = Counter(finding.state for finding in findings)
         fields = {"id": f"hlt_{now:%Y%m%d}", **{state: counts[state] for state in STATES}}
@@ -74,6 +79,8 @@ def check(vault: Vault, now: datetime, *, deep: bool = False) -> list[Finding]:
         ]
         body = "\n".join([f"# {vault.words('inbox.health')}\n\n{tally(vault, findings)}\n", *lines])
         vault.create("health", fields, body, by=MACHINE, now=now, replace=True)
+    if problems:
+        raise FoldError("pointers_not_updated", "\n".join(problems))
     return findings
 
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -210,7 +211,11 @@ def test_repeating_a_quote_adds_and_resembling_one_takes_away(vault):
     fill(vault, {"Not my words": "An article's maxim."})
     compile_now(vault, NOW, ["quotes"])
     assert [note.fields["strength"] for note in vault.notes("quote")] == [65]
-    fill(vault, {"Again": f"{said}\nAs I said.", "Alike": "Get each promise in writing within 3 days."}, "manual")
+    fill(
+        vault,
+        {"Again": f"{said}\nAs I said.", "Alike": "Get each promise in writing within 3 days."},
+        "manual",
+    )
     compile_now(vault, NOW, ["quotes"])
     found = {each["strength"] for note in vault.notes("extract") for each in note.fields["found"]}
     assert found == {65, 80, 50}
@@ -290,6 +295,12 @@ def test_scheduled_runs_keep_to_the_timetable_and_the_allowance(tmp_path, server
     assert set(compile_due(vault, monday).steps) == {"summaries", "links", "verdicts"}
     assert set(STEPS) - set(compile_due(vault, monday.replace(minute=30)).steps) == {"additions"}
     assert "additions" in compile_due(vault, NOW.replace(day=8, hour=3)).steps
+
+
+def test_a_slow_model_does_not_hold_up_a_scheduled_run(vault, server, monkeypatch):
+    fill(vault, BREAD)
+    monkeypatch.setattr(bench, "time", SimpleNamespace(monotonic=lambda: len(server.requests) * 99))
+    assert compile_due(vault, NOW).steps["summaries"].counts == {"made": 2, "later": 1}
 
 
 def test_a_note_that_the_model_fails_on_is_retried_daily_not_every_run(vault, server):

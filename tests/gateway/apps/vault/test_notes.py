@@ -84,6 +84,21 @@ def test_a_day_and_month_are_not_guessed_at():
         read_moment("03/11/2026", UTC)
 
 
+@pytest.mark.parametrize(
+    ("front", "line", "cause"),
+    [
+        ("a:\n\tb: 1", 3, "a tab"),
+        ("a: 1\nb：2\nc: 3", 3, "full-width"),
+        ("a:\xa01\nb: 2", 3, "the line above"),
+        ("a: He said: no", 2, "needs quotes"),
+    ],
+)
+def test_a_common_slip_is_named(vault, front, line, cause):
+    write(vault, PATH, f"---\n{front}\n---\n")
+    with pytest.raises(FoldError, match=f"md:{line}: .*{cause}"):
+        vault.read(PATH)
+
+
 def test_a_note_needs_no_front_matter(vault):
     write(vault, "50-Output/daily/2026-11/2026-11-02.md", "Slept badly.")
     write(vault, "40-Learn/kp/Raft.md", "---\n\nA rule above and below.\n\n---\n")
