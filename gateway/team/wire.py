@@ -5,7 +5,7 @@ it does in PostgreSQL, so these go straight to libpq's pipeline.
 """
 
 import re
-import selectors
+import select
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,7 +18,6 @@ from fold.gateway.store.sql import Row
 Statement = tuple[str, Sequence[Any]]
 
 PATIENCE = 60.0  # seconds of silence, after which the connection is given up
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 _ESCAPED = re.compile("\x01(.)", re.S)
 _PLAIN = {"0": "\0", "1": "\x01"}
 
@@ -29,7 +28,7 @@ class Connection(psycopg.Connection[Row]):
 
 def is_dead(connection: psycopg.BaseConnection[Any]) -> bool:
     """An idle connection has nothing to read, unless the server has said goodbye."""
-    return connection.closed or _ready(connection.pgconn, selectors.EVENT_READ, 0)
+    return connection.closed or _ready(connection.pgconn, select.POLLIN, 0)
 
 
 def fly(connection: Connection, statements: Sequence[Statement]) -> list[list[Row]]:
@@ -59,7 +58,7 @@ def _exchange(connection: Connection, statements: Sequence[Statement]) -> list[P
         sent.append(None)
     line.pipeline_sync()
     while line.flush():
-        _wait(line, selectors.EVENT_READ | selectors.EVENT_WRITE)
+        _wait(line, select.POLLIN | select.POLLOUT)
 
     results: list[PGresult] = []
     while (result := _next(line)).status != pq.ExecStatus.PIPELINE_SYNC:
@@ -77,7 +76,7 @@ def _exchange(connection: Connection, statements: Sequence[Statement]) -> list[P
 def _next(line: PGconn) -> PGresult:
     for _ in range(2):  # a None stands between one statement's result and the next
         while line.is_busy():
-            _wait(line, selectors.EVENT_READ)
+            _wait(line, select.POLLIN)
         if (result := line.get_result()) is not None:
             return result
     raise psycopg.OperationalError("the connection was lost")
@@ -90,9 +89,9 @@ def _wait(line: PGconn, events: int) -> None:
 
 
 def _ready(line: PGconn, events: int, seconds: float) -> bool:
-    selector = _Selector()
-    selector.register(line.socket, events)
-    return bool(selector.select(seconds))
+    poller = select.poll()
+    poller.register(line.socket, events)
+    return bool(poller.poll(seconds * 1000))
 
 
 def _encode(value: object) -> bytes | None:
