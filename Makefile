@@ -15,7 +15,7 @@ demo: .venv/product
 test: lint tools
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
-# Adds the tests that need a large model, Node or Home Assistant.
+# Adds the tests that need a large model, a real agent program or Home Assistant.
 test-full: lint tools
 	sh scripts/homeassistant.sh
 	sh scripts/vercel-ai.sh

@@ -1,11 +1,13 @@
-"""Writes the two references that are generated from the code. A test checks them for drift."""
+"""Writes the references that are generated from the code. A test checks them for drift."""
 
 import re
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, _SubParsersAction
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from fold.gateway.apps.vault import cli as vault
 from fold.gateway.cli.commands import COMMANDS
 from fold.gateway.cli.parser import build_parser
 from fold.gateway.config import schema
@@ -40,6 +42,32 @@ def commands() -> str:
     return "\n" + "\n\n".join(sections) + "\n\n"
 
 
+def vault_commands() -> str:
+    return "\n" + "\n\n".join(_sections(vault.build_parser(), "")) + "\n\n"
+
+
+def _sections(parser: ArgumentParser, summary: str | None) -> Iterator[str]:
+    """One for each command that has none under it."""
+    common = ("-h", "--vault", "--home", "--now")
+    groups = [action for action in parser._actions if isinstance(action, _SubParsersAction)]
+    for group in groups:
+        said = {choice.dest: choice.help for choice in group._choices_actions}
+        for name, child in group.choices.items():
+            yield from _sections(child, said.get(name))
+    if not groups:
+        usage = " ".join(parser.format_usage().removeprefix("usage: ").split())
+        usage = re.sub(rf" \[({'|'.join(common)})\b[^\]]*\]", "", usage)
+        rows = [
+            f"| `{' '.join(a.option_strings) or a.metavar or a.dest}` | {_cell(a.help)} |"
+            for a in parser._actions
+            if a.help not in (None, SUPPRESS) and not set(a.option_strings) & set(common)
+        ]
+        table = ["", "| Argument | Meaning |", "|---|---|", *rows] if rows else []
+        text = _cell(parser.description or summary).rstrip(".")
+        title = f"## {parser.prog.removeprefix('fold vault ')}"
+        yield "\n".join([title, "", f"    {usage}", "", f"{text[:1].upper()}{text[1:]}.", *table])
+
+
 def config() -> str:
     sections = []
     for title, model in _TABLES.items():
@@ -50,7 +78,11 @@ def config() -> str:
 
 
 def pages() -> dict[Path, str]:
-    made = {DOCS / "commands.md": commands(), DOCS / "config.md": config()}
+    made = {
+        DOCS / "commands.md": commands(),
+        DOCS / "config.md": config(),
+        DOCS / "vault-commands.md": vault_commands(),
+    }
     return {
         path: _GENERATED.sub(lambda _, text=text: text, path.read_text(encoding="utf-8"))
         for path, text in made.items()
