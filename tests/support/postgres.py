@@ -16,6 +16,8 @@ from psycopg import sql
 
 from tests.support.processes import TOOLS, free_port, wait_for
 
+_MEMORY = "/dev/shm"
+
 
 def program(name):
     found = (TOOLS.parent / "postgres").resolve() / name
@@ -50,8 +52,7 @@ class PostgresServer:
     @contextmanager
     def online(self):
         self.folder.mkdir(parents=True, exist_ok=True)
-        # Root's folders are closed to the user who runs it in root's place.
-        parent = "/tmp" if "user" in self._how else self.folder
+        parent = self._parent()
         self._data = Path(tempfile.mkdtemp(prefix="fold-postgres-", dir=parent)).absolute()
         try:
             if "user" in self._how:
@@ -111,6 +112,14 @@ class PostgresServer:
                 child.kill()
         wait_for(lambda: all(map(ended, children)))
         self.stop(signal.SIGKILL)
+
+    def _parent(self):
+        # A disk can take many seconds to delete the thousands of files of a suite's databases.
+        roomy = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > 8 << 30
+        if roomy and self._settings.get("fsync") == "off":
+            return _MEMORY
+        # Root's folders are closed to the user who runs it in root's place.
+        return "/tmp" if "user" in self._how else self.folder
 
     def _run(self, name, *flags):
         with open(self.log, "ab") as log:
