@@ -1,8 +1,9 @@
 """ "Useful or not": each verdict is a note, and the weights are worked out from those notes."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 
-from fold.gateway.apps.vault.vault import PERSON, Vault
+from fold.gateway.apps.vault.vault import PERSON, Note, Vault
 
 DELTAS = {"useful": 0.1, "useless": -0.5, "too_generic": -0.25, "too_deep": -0.25}
 _QUESTIONS_MIND = timedelta(days=7)
@@ -20,6 +21,13 @@ def record(
     earlier = vault.find(id, "feedback")
     path = earlier.path if earlier else None
     vault.create("feedback", fields | weighed, by=PERSON, now=at, path=path, replace=True)
+
+
+def tally(vault: Vault, report: Note, at: datetime) -> None:
+    """Write in a report's own note what has been said of it."""
+    about = (note.fields for note in vault.notes("feedback"))
+    counts = Counter(fields["verdict"] for fields in about if fields["target_id"] == report.id)
+    vault.edit(report, {"feedback": counts}, by=PERSON, now=at)
 
 
 def question_weight(vault: Vault, kind: str, now: datetime) -> float:

@@ -18,7 +18,7 @@ PATH = "90-System/logs/days.json"
 FORMAT: Final = "fold-vault-days"
 VERSION = 1
 
-Kind = Literal["review", "question", "confirmation", "evening", "piece", "fault"]
+Kind = Literal["review", "question", "confirmation", "evening", "piece", "report", "fault"]
 
 
 class Ask(BaseModel):

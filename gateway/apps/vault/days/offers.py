@@ -14,6 +14,7 @@ from fold.gateway.apps.vault.learning.settings import LearningSettings
 from fold.gateway.apps.vault.vault import Vault
 
 _REST = timedelta(days=2)  # whole days, before one that got no answer is offered again
+_NEWS = timedelta(days=3)  # for which a report is new, from the end of its period
 
 
 def reviews(today: Today) -> Iterator[str]:
@@ -65,6 +66,27 @@ def confirmations(today: Today) -> Iterator[str]:
         _offer(today, each)
     if new:
         yield today.words("days.did.confirmations", n=len(new))
+
+
+def reports(today: Today) -> Iterator[str]:
+    """Word of each new report that has a day to tell of, once."""
+    if not today.offering:
+        return
+    told = {ask.subject for ask in today.ledger.asks if ask.kind == "report"}
+    for report in today.vault.notes("report"):
+        first, _, last = report.fields.get("range", "").partition("/")
+        new = str(today.day - _NEWS) <= last < str(today.day) and report.id not in told
+        if new and any(first <= str(day) <= last for day in today.dailies()):
+            today.ask(
+                "report",
+                today.words("days.ask.report"),
+                report.title,
+                subject=report.id,
+                path=report.path,
+                detail=report.fields.get("html", ""),
+                choices=today.labels("useful", "useless"),
+            )
+            yield today.words("days.did.announced", title=report.title)
 
 
 def settle(vault: Vault, kind: str, id: str, choice: str, at: datetime) -> bool:

@@ -74,7 +74,7 @@ def _meaning(annotation: dict[str, Any], ask: Ask | None) -> str | None:
         typed = ("go",) if annotation["item"] == ROOT else ()
     elif ask.kind == "review":
         typed = reviews.GRADES
-    elif ask.kind in ("question", "piece"):
+    elif ask.kind in ("question", "piece", "report"):
         typed = (*ask.choices.values(), *feedback.DELTAS)
     meanings = {
         _plain(Words(lang)(f"days.choice.{meaning}")): meaning
@@ -96,7 +96,7 @@ def _act(today: Today, reply: Reply) -> str:
     """Returns how it went, as a key of the catalogue."""
     vault, ask, meaning = today.vault, reply.ask, reply.meaning
     if meaning == "go":
-        return _bring(today, "review", "confirmation", "question")
+        return _bring(today, "review", "confirmation", "question", "report")
     if ask is None or (meaning is None and ask.kind not in ("evening", "question")):
         return _keep(today, reply)
     if ask.kind == "evening":
@@ -108,8 +108,11 @@ def _act(today: Today, reply: Reply) -> str:
     if reply.annotation["stale"]:
         return "stale"
     if meaning in feedback.DELTAS:
-        target, id = "question" if ask.kind == "question" else "broadcast", _id("fb", ask)
-        feedback.record(vault, id, target, ask.item, ask.topic, meaning, reply.at)
+        target = "broadcast" if ask.kind == "piece" else ask.kind
+        about = ask.subject if ask.kind == "report" else ask.item
+        feedback.record(vault, _id("fb", ask), target, about, ask.topic, meaning, reply.at)
+        if ask.kind == "report" and (report := _note(today, ask)):
+            feedback.tally(vault, report, reply.at)
         ask.closed = True
         return "taken"
     if ask.answer is not None:  # a change of mind, after the first answer has had its effect

@@ -73,6 +73,7 @@ def run(vault: Vault, store: FoldStore, now: datetime) -> Outcome:
             step("questions", partial(questions.ask, today))
             step("evening", partial(evening.draft, today))
             step("confirmations", partial(offers.confirmations, today))
+            step("reports", partial(offers.reports, today))
         show()
         # These may wait on a model, so they come after all that the person is waiting for.
         shown, said = today.open(), len(outcome.lines)

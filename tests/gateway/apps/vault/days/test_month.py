@@ -165,7 +165,9 @@ def test_thirty_days(person, phone, tmp_path, capsys):
     assert {note.fields["target_type"] for note in vault.notes("feedback")} == {
         "question",
         "broadcast",
+        "report",
     }
+    assert month.fields("rpt_2026_w45")["feedback"] == {"useful": 1}
     weeks = {note.id for note in vault.notes("report")}
     assert weeks == {"rpt_2026_10", *(f"rpt_2026_w{week}" for week in range(43, 49))}
 
