@@ -28,15 +28,24 @@ class Agent:
     # approval from Codex would lift its sandbox, whatever the request is called.
     may_approve: tuple[str, ...] = ()
     session_meta: Json = field(default_factory=dict)
+    unoffered: tuple[str, ...] = ()  # models that would not be the ones to answer
 
     @property
     def variable(self) -> str:
         return f"FOLD_CANVAS_{self.id.upper()}"
 
 
+# Plan mode alone is not read-only: it runs any command that the person's settings allow, and
+# lets a classifier approve others. It would also have the model write a plan, not an answer.
 _CLAUDE_OPTIONS = {
+    "tools": ["Read", "Grep", "Glob", "WebFetch", "WebSearch", "Skill", "ToolSearch"],
+    "settings": {"useAutoModeDuringPlan": False},
     "allowDangerouslySkipPermissions": False,
-    "disallowedTools": ["Edit", "Write", "NotebookEdit", "EnterWorktree", "ExitPlanMode"],
+    "planModeInstructions": (
+        "This session is for questions and answers. Read what you need, then answer in your "
+        "reply. No plan is wanted: there is no plan file, ExitPlanMode or AskUserQuestion here, "
+        "so end each turn with your answer."
+    ),
 }
 AGENTS: Mapping[AgentId, Agent] = {
     "claude": Agent(
@@ -47,6 +56,7 @@ AGENTS: Mapping[AgentId, Agent] = {
         "plan",
         ("read", "search"),
         {"claudeCode": {"options": _CLAUDE_OPTIONS}},
+        ("haiku",),  # in plan mode, Claude Code silently uses Sonnet in its place
     ),
     "codex": Agent("codex", "Codex", "codex-acp", "codex login", "read-only"),
 }

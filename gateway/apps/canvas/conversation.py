@@ -35,9 +35,14 @@ class Conversation:
         self._listener: Listener | None = None
         self._calls: dict[str, Json] = {}
 
+    @property
+    def starting(self) -> bool:
+        return self._starting.locked()
+
     async def models(self) -> list[Json]:
         await self._started()
-        offered = (o for o in _choices(self._model) if o["value"] != "default")
+        hidden = ("default", *self.agent.unoffered)
+        offered = (o for o in _choices(self._model) if o["value"] not in hidden)
         return [{"id": o["value"], "name": o.get("name") or o["value"]} for o in offered]
 
     async def prepare(self, model: str | None) -> tuple[str, str | None]:

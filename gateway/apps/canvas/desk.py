@@ -68,9 +68,8 @@ class Desk:
 
     @property
     def needed(self) -> bool:
-        return bool(
-            self.pages or self._task or self.unsaved or "due" in self.canvas.alerts.values()
-        )
+        busy = self._task or any(each.starting for each in self._conversations.values())
+        return bool(self.pages or busy or self.unsaved or "due" in self.canvas.alerts.values())
 
     # What pages see.
 

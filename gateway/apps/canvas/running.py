@@ -20,7 +20,7 @@ from charset_normalizer import from_path
 from filelock import FileLock, Timeout
 
 from fold import FoldError, FoldStore
-from fold.gateway.apps.canvas import desktop
+from fold.gateway.apps.canvas import desktop, web
 from fold.gateway.apps.canvas.agents import Programs
 from fold.gateway.apps.canvas.bridge import Bridge
 from fold.gateway.apps.canvas.server import Address, Server, listen
@@ -55,6 +55,8 @@ class Command:
         if args.install_launcher:
             self._install()
             return
+        if not web.INDEX.is_file():
+            raise Problem("no_page")
         try:
             self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(mode=0o700, exist_ok=True)

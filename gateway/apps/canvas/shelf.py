@@ -54,7 +54,7 @@ class Shelf:
         self._path = folder / "canvases.json"
         self._report = report
         self._listing = Listing()
-        self._unsaved = False
+        self._in_memory = False
 
     def entries(self) -> list[Entry]:
         listed = (entry for entry in self._read().canvases if entry.listed)
@@ -82,10 +82,11 @@ class Shelf:
 
     def _read(self) -> Listing:
         try:
-            if not self._unsaved:
+            if not self._in_memory:
                 self._load()
         except Problem as problem:
             self._report(problem)
+            self._in_memory = True
         return self._listing
 
     def _load(self) -> None:
@@ -124,7 +125,7 @@ class Shelf:
                 failure = error
         finally:
             lock.release()
-        self._unsaved = failure is not None
+        self._in_memory = failure is not None
         if isinstance(failure, OSError):
             failure = Problem("unwritable", path=self._path, reason=reason(failure))
         if failure:

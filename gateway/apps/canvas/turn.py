@@ -31,7 +31,7 @@ class Turn:
         self._text = ""
         self._message: str | None = None
         self._steps: dict[str, int] = {}
-        self._paused = False
+        self._paused = self._refused = False
 
     async def run(self, conversation: Conversation) -> None:
         """Leaves the card done or failed. Whoever cancels this says what became of the card."""
@@ -59,6 +59,8 @@ class Turn:
 
     def _conclude(self, stop: str, agent: str) -> None:
         card = self.card
+        if stop == "cancelled" and self._refused:  # the only "no" that Codex offers ends its turn
+            raise Problem("stopped_by_refusal", agent=agent)
         if stop != "end_turn":
             card.warnings.append(self._words("warning.cut_short", reason=stop))
         if not card.answer.strip():
@@ -90,6 +92,7 @@ class Turn:
             self._doing(step)
 
     def refused(self, call: Json) -> None:
+        self._refused = True
         warning = self._words("warning.refused", what=first_line(str(call.get("title", "")), 200))
         if warning not in self.card.warnings:
             self.card.warnings.append(warning)
@@ -99,7 +102,7 @@ class Turn:
         kind, what = call.get("kind"), str(call.get("title", ""))
         if kind == "read" and call.get("locations"):
             what = str(call["locations"][0]["path"])
-        elif kind not in ("search", "fetch", "execute"):
+        elif kind not in ("search", "execute"):
             kind = "other"
         what = what.replace(f"{self._file.path.parent}{os.sep}", "")
         return self._words(f"activity.{kind}", what=first_line(what, 200))

@@ -24,6 +24,7 @@ from fold.gateway.apps.canvas.visit import Visit
 from fold.gateway.apps.canvas.words import Problem, Words
 
 STATIC = Path(__file__).with_name("static")
+INDEX = STATIC / "index.html"
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "font-src 'self'; connect-src 'self' ws://{host}; base-uri 'none'; form-action 'none'; "
@@ -94,9 +95,9 @@ def build_app(studio: Studio, start_folder: Path, port: int, key: str) -> ASGIAp
         raise Problem("not_open")
 
     async def index(request: Request) -> Response:
-        if not (STATIC / "index.html").is_file():
-            return PlainTextResponse(words("problem.no_page"), 503)
-        return FileResponse(STATIC / "index.html")
+        if not INDEX.is_file():
+            raise Problem("no_page")
+        return FileResponse(INDEX)
 
     async def image(request: Request) -> Response:
         path = request.query_params.get("path", "")

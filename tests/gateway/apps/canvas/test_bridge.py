@@ -1,0 +1,130 @@
+"""Answers that finish unseen reach the phone, and its replies come back as questions."""
+
+import json
+from datetime import datetime
+
+import pytest
+
+from fold.gateway.apps.canvas.storage import CanvasFile, write_whole
+from tests.support.canvas import canvas_server
+from tests.support.ntfy import text
+from tests.support.processes import wait_for
+
+
+@pytest.fixture
+def served(tmp_path, person):
+    with canvas_server(tmp_path, home=person.path) as server:
+        yield server
+
+
+def items(person):
+    return person.store.state()["root"]["items"]
+
+
+def questions(tab):
+    cards = json.loads(tab.file.read_bytes())["cards"]
+    return [(card["number"], card["text"], card["status"]) for card in cards]
+
+
+def unseen(tab, person, question="When do we ship?"):
+    """The item for an answer that came while the person was away."""
+    tab("presence", active=False)
+    tab.ask(question)
+    return wait_for(lambda: items(person))[0]
+
+
+def deliver(person):
+    person.now = datetime.now().astimezone()  # the canvas's writes carry the real time
+    person.deliver()
+
+
+def test_the_phone_rings_and_its_reply_is_asked_once_across_a_restart(served, tab, person, phone):
+    unseen(tab, person, "When do we ship?\n/say On **Friday**, if the review ends.")
+    deliver(person)
+    (ring,) = phone.rings()
+    assert "When do we ship?" in text(ring) and "On Friday, if the review ends." in text(ring)
+
+    served.stop()
+    phone.type("#1 And if it does not?")
+    wait_for(lambda: deliver(person) or person.feedback())
+    served.start()
+    wait_for(lambda: not person.feedback())
+    assert questions(tab)[1:] == [("1.1", "And if it does not?", "done")]
+    assert "following on" in served.prompts()[1]
+    assert [item["number"] for item in items(person)] == ["2"]
+    deliver(person)
+    assert "Answer 2 from claude" in text(phone.rings()[-1])
+
+    served.restart()
+    served.settle()
+    assert (len(served.prompts()), len(phone.rings())) == (2, 2)
+    back = served.client()
+    assert back("open", canvas=tab.canvas["id"])["canvas"]["cards"][1]["via"] == "fold"
+    wait_for(lambda: not items(person))  # seen now, so it leaves the phone
+
+
+def test_an_answer_that_is_watched_goes_nowhere(served, tab, person):
+    idle = served.client()
+    idle("open", canvas=tab.canvas["id"])
+    idle("presence", active=False)
+    tab.ask("Here")
+    served.settle()
+    assert person.store.history()["records"] == []
+
+
+def test_a_closed_page_is_away_and_a_failure_is_passed_on_too(served, tab, person):
+    tab("ask", text="Will it work?\n/wait g\n/fail")
+    tab("close")
+    served.release("g")
+    (item,) = wait_for(lambda: items(person))
+    assert item["summary"].startswith("No answer: Claude Code could not answer")
+    assert (item["kind"], item["owner"]) == ("needs-you", "canvas")
+
+
+def test_a_reply_whose_answer_a_restart_cut_off_is_not_asked_again(served, tab, person):
+    person.store.annotate(unseen(tab, person)["id"], "Slowly\n/wait g")
+    wait_for(lambda: len(served.prompts()) == 2)
+    served.restart()
+    wait_for(lambda: not person.feedback())
+    assert [status for _, _, status in questions(tab)] == ["done", "failed"]
+    assert len(served.prompts()) == 2
+    assert "The canvas was closed" in items(person)[0]["summary"]
+
+
+def test_a_reply_waits_while_its_canvas_is_open_elsewhere(served, tab, person):
+    item = unseen(tab, person)
+    served.stop()
+    elsewhere = CanvasFile(tab.file)
+    person.store.annotate(item["id"], "Why?")
+    served.start()
+    wait_for(lambda: items(person)[0]["summary"].startswith("Your reply is waiting"))
+    assert person.feedback("text") == [("Why?",)]
+    elsewhere.close()
+    wait_for(lambda: not person.feedback())
+    assert questions(tab)[1] == ("1.1", "Why?", "done")
+
+
+def test_only_its_own_replies_are_taken_and_one_to_a_deleted_card_is_kept(served, tab, person):
+    item = unseen(tab, person)
+    tab("delete", cards=list(tab.cards))
+    tab("forget", canvas=tab.canvas["id"])
+    wait_for(lambda: not items(person))
+    person.store.place({"id": "canvas-0123456789ab-cd"}, "canvas")
+    person.store.annotate("canvas-0123456789ab-cd", "For another machine")
+    person.store.append("For every agent")
+    person.store.annotate(item["id"], "Too late?")
+    wait_for(lambda: len(person.feedback()) == 2)
+    assert person.feedback("text") == [("For another machine",), ("For every agent",)]
+    assert questions(tab) == [("2", "Too late?", "done")]
+
+
+def test_a_fold_that_cannot_be_used_is_told_and_gets_the_answer_later(served, tab, person):
+    write_whole(person.home.log, b'{"format":"fold-events","version":99}\n')
+    tab("presence", active=False)
+    assert tab.ask("Anyone?")["status"] == "done"
+    assert tab.until(tab.notices)[0]["code"] == "fold_failed"
+    served.settle()
+    tab("list")
+    assert len(tab.notices()) == 1
+    person.home.log.unlink()
+    assert wait_for(lambda: items(person))[0]["title"] == "Anyone?"
