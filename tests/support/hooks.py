@@ -20,9 +20,21 @@ FIELDS = {
 }
 
 
-def event(name, session="s1", cwd="/srv/shop", **more):
+# What Codex sends besides. It has no other events that Fold uses.
+_MODEL = {"model": "scripted", "permission_mode": "default"}
+_TURN = {**_MODEL, "turn_id": "u1"}
+CODEX_FIELDS = {
+    "SessionStart": _MODEL,
+    **dict.fromkeys(("UserPromptSubmit", "PostToolUse", "PermissionRequest"), _TURN),
+    "Stop": {**_TURN, "last_assistant_message": None},
+    "SessionEnd": {},
+}
+
+
+def event(name, session="s1", cwd="/srv/shop", agent="claude", **more):
     common = {"session_id": session, "transcript_path": "t.jsonl", "cwd": str(cwd)}
-    return {**common, "hook_event_name": name, **FIELDS[name], **more}
+    own = CODEX_FIELDS[name] if agent == "codex" else {}
+    return {**common, "hook_event_name": name, **FIELDS[name], **own, **more}
 
 
 def _only(*required, **fields):
@@ -31,7 +43,7 @@ def _only(*required, **fields):
 
 
 def codex_output(name):
-    """Our statement of Codex's generated output schemas, narrowed to the keys that Fold sends."""
+    """The keys that Fold may send. A `full` test holds real outputs to Codex's own schemas."""
     own = {"additionalContext": _TEXT}
     if name == "PermissionRequest":
         own = {"decision": _only("behavior", behavior={"enum": ["allow", "deny"]}, message=_TEXT)}
@@ -44,7 +56,7 @@ def codex_output(name):
 
 def hook(person, name, *flags, agent="claude", **more):
     """Runs the command as the agent would, and returns its checked output."""
-    done = person.run("hook", agent, *flags, stdin=json.dumps(event(name, **more)))
+    done = person.run("hook", agent, *flags, stdin=json.dumps(event(name, agent=agent, **more)))
     assert (done.returncode, done.stderr) == (0, "")
     output = json.loads(done.stdout or "{}")
     jsonschema.validate(output, codex_output(name))
