@@ -6,28 +6,23 @@ No redirect is followed, and nothing that a stranger answers is quoted.
 import json
 import os
 import re
-import socket
-import ssl
 import threading
 import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
-from typing import NamedTuple
-from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from fold import __version__
 from fold.gateway.files import decode
+from fold.gateway.store.line import Answer, Line, StrangerError, UntrustedError, ascii_host
 from fold.kernel.errors import FoldError, Json, invalid
 
-API_HEADER = "Fold-Api"  # on each answer of a gateway
 TOKEN_PATTERN = "fold_[A-Za-z0-9_-]{43}"
 TIMEOUT = 30.0  # seconds
 
 _NOTICE = 0.05  # seconds between looks at whether the caller still waits
 _IDLE = 4.0  # seconds for which a connection is used again; the gateway closes it after 5
-_MOST_FOREIGN = 1 << 16  # bytes read of an answer that may not be a gateway's
 _ABOUT_THE_REQUEST = (400, 403, 404, 409, 413)
 _ABOUT_THE_CALLER = ("unauthorized", "not_found")
 _PASSING = ("too_many_requests", "internal_error", "home_unusable", "database_unavailable")
@@ -41,13 +36,6 @@ class AbandonedError(Exception):
     """The caller stopped waiting."""
 
 
-class _Answer(NamedTuple):
-    status: int
-    ours: bool
-    location: str
-    body: bytes
-
-
 class Client:
     """Any number of threads may share one."""
 
@@ -56,7 +44,7 @@ class Client:
         self.url = self._address.geturl()
         self._token = read_token() if token is None else _checked(token, "token")
         self.timeout = read_timeout(TIMEOUT) if timeout is None else _seconds(timeout, "timeout")
-        self._idle: list[tuple[int, float, HTTPConnection]] = []
+        self._idle: list[tuple[int, float, Line]] = []
         weakref.finalize(self, _close_all, self._idle)
 
     def call(
@@ -91,55 +79,53 @@ class Client:
 
     def _try(
         self, target: str, data: bytes | None, timeout: float, cancelled: Callable[[], bool]
-    ) -> _Answer:
+    ) -> Answer:
         try:
             if used := self._used():
-                with suppress(ConnectionError, ssl.SSLEOFError):  # the other end had closed it
+                with suppress(ConnectionError):  # the other end had closed it
                     return self._within(used, target, data, timeout, cancelled)
-            return self._within(self._connection(), target, data, timeout, cancelled)
+            return self._within(Line(self._address), target, data, timeout, cancelled)
         except TimeoutError:
             problem = f"gave no answer within {timeout:g} seconds. FOLD_TIMEOUT sets how long"
             raise self._away(f"{problem} to wait") from None
-        except ssl.SSLCertVerificationError as error:
-            problem = f"has a certificate that is not trusted: {error.verify_message.rstrip('.')}."
+        except UntrustedError as error:
+            problem = f"has a certificate that is not trusted: {error}."
             message = f"{self.url} {problem} SSL_CERT_FILE can name your own authority."
             raise FoldError("gateway_untrusted", message, target=self.url) from None
+        except StrangerError as error:
+            raise self._stranger(str(error)) from None
         except OSError as error:
-            if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
-                raise self._stranger("does not speak TLS as https:// needs") from None
             why = error.strerror or "the connection was closed"
             problem = f"cannot be reached: {why}. Check the URL, and that `fold serve` runs there"
             raise self._away(problem) from None
-        except HTTPException as error:
-            if hasattr(error, "partial"):
-                raise self._away("broke its answer off") from None
-            raise self._stranger("does not answer in HTTP") from None
 
     def _within(
         self,
-        line: HTTPConnection,
+        line: Line,
         target: str,
         data: bytes | None,
         timeout: float,
         cancelled: Callable[[], bool],
-    ) -> _Answer:
+    ) -> Answer:
         """On a thread, since a socket's timeout bounds neither a name's look-up nor a trickle."""
-        outcome: list[_Answer | Exception] = []
+        outcome: list[Answer | Exception] = []
         over, deadline = threading.Event(), time.monotonic() + timeout
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "User-Agent": f"fold/{__version__}",
+            **({} if data is None else {"Content-Type": "application/json"}),
+        }
 
         def work() -> None:
             try:
-                line.timeout = timeout
-                if line.sock is None:
-                    line.connect()
+                line.open(timeout)
                 if over.is_set():  # a write that was given up must not set out now
-                    return line.close()
-                line.sock.settimeout(timeout)
-                outcome.append(self._exchange(line, target, data))
+                    raise AbandonedError
+                outcome.append(line.exchange(target, headers, data))
             except Exception as error:
                 line.close()
                 outcome.append(error)
-            return over.set()
+            over.set()
 
         try:
             threading.Thread(target=work, name="fold-call", daemon=True).start()
@@ -153,31 +139,15 @@ class Client:
                     raise TimeoutError
         except BaseException:
             over.set()
-            with suppress(OSError, AttributeError):
-                line.sock.shutdown(socket.SHUT_RDWR)
+            line.interrupt()
             raise
         if isinstance(outcome[0], Exception):
             raise outcome[0]
-        if line.sock:
+        if line.socket:
             self._idle.append((os.getpid(), time.monotonic(), line))
         return outcome[0]
 
-    def _exchange(self, line: HTTPConnection, target: str, data: bytes | None) -> _Answer:
-        headers = {
-            "Authorization": f"Bearer {self._token}",
-            "User-Agent": f"fold/{__version__}",
-            **({} if data is None else {"Content-Type": "application/json"}),
-        }
-        line.request("GET" if data is None else "POST", target, data, headers)
-        response: HTTPResponse = line.getresponse()
-        with response:
-            ours = response.getheader(API_HEADER) is not None
-            body = response.read() if ours else response.read(_MOST_FOREIGN)
-        if not ours:
-            line.close()
-        return _Answer(response.status, ours, response.getheader("Location", ""), body)
-
-    def _understood(self, answer: _Answer) -> Json:
+    def _understood(self, answer: Answer) -> Json:
         status = answer.status
         try:
             result = json.loads(answer.body)
@@ -214,7 +184,7 @@ class Client:
         )
         return FoldError("not_a_gateway", f"{self.url} {problem}. {cure}", target=self.url)
 
-    def _used(self) -> HTTPConnection | None:
+    def _used(self) -> Line | None:
         with suppress(IndexError):
             while True:
                 process, since, line = self._idle.pop()
@@ -222,21 +192,6 @@ class Client:
                     return line
                 line.close()
         return None
-
-    def _connection(self) -> HTTPConnection:
-        host, port = self._address.hostname or "", self._address.port
-        if self._address.scheme == "http":  # never by a proxy, which could read the token
-            return HTTPConnection(host, port or 80)
-        if (proxy := _proxy(host)) is None:
-            return HTTPSConnection(host, port or 443)
-        line, login = HTTPSConnection(proxy.hostname or "", proxy.port or 80), {}
-        if proxy.username:
-            from base64 import b64encode
-
-            pair = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-            login["Proxy-Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
-        line.set_tunnel(host, port or 443, login)
-        return line
 
 
 def read_token(file: str | None = None) -> str:
@@ -279,33 +234,18 @@ def _address(url: object) -> SplitResult:
     shape = "must be like https://HOST or https://HOST/p/NAME"
     try:
         parts = urlsplit(url.strip() if isinstance(url, str) else "")
-        host, _ = (parts.hostname or "").encode("idna"), parts.port
+        _ = ascii_host(parts), parts.port
         path = quote(parts.path.rstrip("/").removesuffix("/v1"), safe="/%:@+,=")
     except ValueError:
         raise invalid("the gateway's URL", f"{shape}.") from None
     if "@" in parts.netloc or parts.query or parts.fragment or re.search(TOKEN_PATTERN, str(url)):
         problem = f"{shape}, with no login, query or token. The token goes in FOLD_TOKEN."
         raise invalid("the gateway's URL", problem)
-    if parts.scheme not in ("http", "https") or not re.fullmatch(rb"[\w.:%-]+", host):
+    if parts.scheme not in ("http", "https"):
         raise invalid("the gateway's URL", f"{shape}.")
     return parts._replace(path=path)
 
 
-def _proxy(host: str) -> SplitResult | None:
-    named = os.environ.get("https_proxy") or os.environ.get("HTTPS_PROXY")
-    if not named or re.fullmatch(r"localhost|127(\.\d+){3}|::1", host):
-        return None
-    from urllib.request import proxy_bypass
-
-    if proxy_bypass(host):
-        return None
-    with suppress(ValueError):
-        proxy = urlsplit(named if "://" in named else f"http://{named}")
-        if proxy.scheme == "http" and proxy.hostname and proxy.port != 0:
-            return proxy
-    raise invalid("HTTPS_PROXY", "must be like http://HOST:PORT; or add the gateway to NO_PROXY.")
-
-
-def _close_all(idle: list[tuple[int, float, HTTPConnection]]) -> None:
+def _close_all(idle: list[tuple[int, float, Line]]) -> None:
     for *_, line in idle:
         line.close()

@@ -150,7 +150,7 @@ class Remote:
             folder = self._home.folder(self._home.cache / self._key)
             path = folder / re.sub(r"[^\w.-]", "_", f"file-{Path(file['path']).name}")
             if not path.exists():
-                sent = self.read("attachment", slow=True, annotation=note.id, number=number)
+                sent = self.read("attachment", annotation=note.id, number=number)
                 replace_file(path, b64decode(sent["data"]))
             paths.append(path)
         return paths

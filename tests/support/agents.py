@@ -10,7 +10,7 @@ from tests.support.web import online
 CONSOLE = '[channels.phone]\nurl = "console://"\n'
 
 
-def token(person, name, **how):
+def token(person, /, name, **how):
     return Tokens(person.home).add(name, person.now, **how)
 
 

@@ -26,7 +26,7 @@ from fold.gateway.server.web.waiting import WaitingRoom
 from fold.gateway.sources.intake import take
 from fold.gateway.sources.rules import check_sources
 from fold.gateway.store.api import FoldStore
-from fold.gateway.store.client import API_HEADER
+from fold.gateway.store.line import API_HEADER
 from fold.kernel.checks import too_large
 from fold.kernel.errors import FoldError, Json, invalid
 

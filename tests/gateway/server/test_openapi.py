@@ -15,6 +15,7 @@ def test_schemathesis_passes(person, tmp_path):
     widget = token(person, "watch", read_only=True)
     # It cannot guess a token, and would take a long poll for a server that hangs.
     given = f'[parameters]\n"path.token" = "{widget}"\n"query.wait" = 0\n'
+    given += '"query.view" = "null"\n'  # the rendering routes already draw, which is slow
     (tmp_path / "schemathesis.toml").write_text(given)
     with EdgeService() as edge, agent_online(person, edge.table) as agent:
         done = subprocess.run(
