@@ -73,7 +73,11 @@ def _check_usage(args: Namespace) -> None:
         raise invalid("The command", f"should be `{f'fold people {args.action} {usage}'.strip()}`.")
     for action, (_, others) in ACTIONS.items():
         for flag in others:
-            if flag not in flags and getattr(args, flag) not in (None, False):
+            if (
+                flag not in flags
+                and (given := getattr(args, flag)) is not None
+                and given is not False
+            ):
                 raise invalid(f"--{flag.replace('_', '-')}", f"goes with `fold people {action}`.")
 
 
