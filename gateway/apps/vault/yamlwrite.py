@@ -69,7 +69,7 @@ def change(text: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> st
     Only the top-level keys that differ are written again, and within them only what differs.
     Raises ValueError if that would change what another key says.
     """
-    from ruamel.yaml import YAMLError
+    from ruamel.yaml.error import YAMLError
 
     keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
     changed = text

@@ -1,5 +1,6 @@
 """Summaries and verdicts: the model's reading of one raw note."""
 
+import re
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -58,7 +59,9 @@ def summaries(bench: Bench) -> None:
         if bench.current(made.get(identity), stamp):
             continue
         with bench.attempt(raw):
-            digest = bench.ask(SUMMARISE, {"title": raw.title, "text": _fitted(bench, raw)}, Digest)
+            # Shown a title, a small model gives it back as the summary. A bare link has no more.
+            titled = {"title": raw.title} if len(re.sub(r"https?://\S+", "", text)) < 40 else {}
+            digest = bench.ask(SUMMARISE, {**titled, "text": _fitted(bench, raw)}, Digest)
             summary = inert(digest.summary)
             pointer = bench.pointers.get(raw.fields.get("binary_ref", ""))
             if pointer and not layout.within(pointer.path, "00-Inbox"):
@@ -115,6 +118,6 @@ def _fitted(bench: Bench, raw: Note) -> str:
     text = bench.text(raw)
     while len(pieces := bench.pieces(text)) > 1:
         room = max(map(len, pieces)) // 3
-        digests = (bench.ask(SUMMARISE, {"title": raw.title, "text": p}, Digest) for p in pieces)
+        digests = (bench.ask(SUMMARISE, {"text": p}, Digest) for p in pieces)
         text = "\n\n".join(shorten(digest.summary, room) for digest in digests)
     return text

@@ -17,6 +17,7 @@ _TEMPLATES = {
         f"date: {_TODAY}",
         "grid:",
         *(f"  {area}: {{score: null, note: null}}" for area in GRID),
+        *("mood:", "energy:"),
         *("errors_today: []", "lessons_learned: []", "mainline_calibration:"),
         *("tomorrow_actions: []", "beautiful_moments: []"),
     ],

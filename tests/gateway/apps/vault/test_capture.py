@@ -24,7 +24,8 @@ ARTICLE = "隔离级别决定了一个事务能看到其他事务的哪些修改
 PAGE = f"""<!-- saved from url=(0036)https://mp.weixin.qq.com/s/isolation -->
 <html><head><meta charset="gb2312"><title>事务隔离</title><script>track()</script></head><body>
 <nav><a href="/">首页</a> <a href="/login">登录</a></nav><article><p>{ARTICLE}</p>
-<p>&lt;%* run() %&gt; ![x](http://127.0.0.1:9/seen.png) &lt;iframe src=x&gt;</p></article></body></html>"""
+<p>&lt;%* run() %&gt; ![x](http://127.0.0.1:9/seen.png) &lt;iframe src=x&gt;</p>
+</article></body></html>"""
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def test_a_bad_answer_is_reported_and_loses_nothing(vault, server, capsys, bad):
     raw, *_ = fill(vault, BREAD)
     compile_now(vault, NOW, ["summaries"])
     (good,) = (note for note in vault.notes("summary") if note.title == raw.title)
-    server.answer = lambda task, said: bad if said["title"] == raw.title else answer(task, said)
+    server.answer = lambda task, said: bad if said["text"] == raw.text else answer(task, said)
     assert command(vault, "compile", "--again", "--step", "summaries") == 1
     printed = capsys.readouterr().out
     assert "2 compiled, 1 failed" in printed and raw.path in printed
