@@ -54,7 +54,7 @@ def versioned(path: Path, data: bytes, key: str, known: int) -> Json:
         raise Problem("damaged", path=path, detail=error) from None
     version = found.get(key) if isinstance(found, dict) else None
     if type(version) is not int or version < 1:
-        raise Problem("damaged", path=path, detail=f"{key}: {version}")
+        raise Problem("damaged", path=path, detail=f"{key}: {version!r}")
     if version > known:
         raise Problem("newer", path=path, found=version, known=known)
     return dict(found)
