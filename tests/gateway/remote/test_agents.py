@@ -31,6 +31,7 @@ def hook(agent, name, *flags, **more):
 
 def test_a_waiting_question_outlasts_a_killed_gateway(person, phone):
     agent = elsewhere(person)
+    agent.env["FOLD_TIMEOUT"] = "900"  # the kill may cost the placement its answer
     asking = [FOLD, "ask", "Ship?", "--choice", "Ship", "--choice", "Wait", "--timeout", "200"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | agent.env}
     with person.serving() as first, subprocess.Popen(asking, **pipes) as asker:
