@@ -8,7 +8,7 @@ import re
 from html import escape
 from pathlib import Path
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request

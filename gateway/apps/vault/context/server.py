@@ -79,8 +79,8 @@ def vault_server(vault: Vault, clock: Callable[[], datetime]) -> Server[Any]:
 def serve(vault: Vault, clock: Callable[[], datetime]) -> None:
     async def run() -> None:
         server = vault_server(vault, clock)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
 
     logging.getLogger("mcp").setLevel(logging.WARNING)
     asyncio.run(run())

@@ -14,7 +14,7 @@ from fold.gateway.apps.vault.reports.settings import PublicField, ReportSettings
 from fold.gateway.apps.vault.vault import MACHINE, Note, Vault
 
 PIPELINE = "report-v1"
-_FIELDS = [name for name in get_args(PublicField) if name != "portrait"]
+_FIELDS: list[str] = [name for name in get_args(PublicField) if name != "portrait"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,9 @@ def write_report(
         vault.write_file(html, page(vault.words, span, fields), by=MACHINE)
         if level == "public":
             figures = Figures(vault, span, vault.today(now), public=True)
-            listed = {n: getattr(figures, n)() for n in settings.public if n != "portrait"}
+            listed: dict[str, Any] = {
+                name: getattr(figures, name)() for name in _FIELDS if name in settings.public
+            }
             if "portrait" in settings.public and seen.get("text"):
                 listed["portrait"] = fields["portrait"]
             vault.write_file(public, page(vault.words, span, listed), by=MACHINE)
