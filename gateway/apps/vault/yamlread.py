@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml  # type: ignore[import-untyped]
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _DEEPEST = 30
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -33,7 +33,7 @@ class BadYaml(ValueError):
 def load(text: str, lines: dict[Place, int] | None = None) -> Any:
     """The document's value. `lines` is filled with the line, from 1, of each key and item."""
     try:
-        events = yaml.parse(text, _LOADER)
+        events = yaml.parse(text, LOADER)
         next(events)
         if isinstance(next(events), yaml.StreamEndEvent):
             return None

@@ -88,9 +88,8 @@ def _change_key(text: str, key: str, old: Any, new: Any) -> str:
     starts = {place[0]: line - 1 for place, line in places.items() if len(place) == 1}
     lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
     ending = match[0] if (match := re.search(r"\r\n|\r|\n", text)) else "\n"
-    tangled = re.search(r"(?m)^(\s*#.*\n)*\s*\{|[:-] +[&*]\w", text) or text.startswith(" ")
-    if tangled or re.search("[\x85\u2028\u2029]", text):
-        first, last = 0, len(lines)  # its keys cannot be taken one by one
+    if _tangled(text):
+        first, last = 0, len(lines)
     elif key in starts:
         first = starts[key]
         last = min((line for line in starts.values() if line > first), default=len(lines))
@@ -102,6 +101,15 @@ def _change_key(text: str, key: str, old: Any, new: Any) -> str:
     block = "".join(line.rstrip("\r\n") + "\n" for line in lines[first:last])
     block = _round_trip(block, key, old, new).replace("\n", ending)
     return "".join([*lines[:first], block, *lines[last:]])
+
+
+def _tangled(text: str) -> bool:
+    """Whether its keys cannot be taken one by one: it has anchors, or is indented or in braces."""
+    events = list(yaml.parse(text, yamlread.LOADER))
+    top = next((event for event in events if isinstance(event, yaml.MappingStartEvent)), None)
+    if top and (top.flow_style or top.start_mark.column or re.search("[\x85\u2028\u2029]", text)):
+        return True
+    return any(getattr(event, "anchor", None) for event in events)
 
 
 def _round_trip(block: str, key: str, old: Any, new: Any) -> str:

@@ -5,7 +5,7 @@ import os
 from datetime import UTC, date, datetime
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fold import FoldError
@@ -153,6 +153,7 @@ _FIELDS = st.dictionaries(st.sampled_from("abc"), _VALUE)
 
 @settings(max_examples=80)
 @given(_FIELDS, _FIELDS)
+@example({"a": "x: *y", "b": "1\n{"}, {"b": [1]})
 def test_any_change_reads_back_and_keeps_the_comments(before, after):
     text = "# top\n" + "".join(f"{yamlwrite.dump({k: v})}# under {k}\n" for k, v in before.items())
     assert (yamlread.load(text) or {}) == before
