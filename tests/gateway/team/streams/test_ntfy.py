@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
@@ -104,26 +105,28 @@ def test_the_longest_request_is_one_that_ntfy_and_a_proxy_take(team, ntfy):
     assert len(path) < 8000 and Phone(ntfy).request("GET", path).is_success
 
 
-def test_a_topic_that_may_not_be_read_deafens_only_its_person(own, tmp_path, caplog):
+def test_a_topic_that_may_not_be_read_deafens_only_its_person(own, tmp_path, caplog, monkeypatch):
     rules = {"auth_default_access": "read-write", "auth_access": ["*:closed-*:write-only"]}
     server, team = own(auth_file=str(tmp_path / "auth.db"), **rules)
-    with server.online():
-        ann, bob = on_ntfy(team, server, "ann"), on_ntfy(team, server, "bob", "closed-door")
-        cy = on_ntfy(team, server, "cy")
-        with reading(team):
+    ann, bob = on_ntfy(team, server, "ann"), on_ntfy(team, server, "bob", "closed-door")
+    cy = on_ntfy(team, server, "cy")
+    with ExitStack() as worker:
+        with server.online():
+            worker.enter_context(reading(team, slowest=0.1))
             for member in (ann, bob, cy):
                 member.phone.type(member.name)
             ann.heard("ann")
             cy.heard("cy")
             assert "allowed to read" in wait_for(lambda: bob.hearing().deaf_why)
             assert bob.hearing().deaf_since and not ann.hearing().deaf_since
-    assert f"person {bob.id} is unheard" in caplog.text and "closed-door" not in caplog.text
+        assert f"person {bob.id} is unheard" in caplog.text and "closed-door" not in caplog.text
 
-    server.config.write_text(server.config.read_text().replace("write-only", "read-write"))
-    with server.online(), reading(team):
-        bob.heard("bob")
-        wait_for(lambda: not count(team, "fold.listeners WHERE told IS NOT NULL"))
-        assert not bob.hearing().deaf_since
+        monkeypatch.setattr(line, "_RETRY_BARRED", -1)
+        server.config.write_text(server.config.read_text().replace("write-only", "read-write"))
+        with server.online():
+            bob.heard("bob")
+            wait_for(lambda: not count(team, "fold.listeners WHERE told IS NOT NULL"))
+            assert not bob.hearing().deaf_since
 
 
 def test_a_deaf_stream_is_told_of_and_catches_up(own, caplog):

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from fold import FoldError
 from fold.gateway.team import streams
+from fold.gateway.team.database import UNAVAILABLE
 from fold.gateway.team.streams.ownership import Ownership, ReplacedError
 from fold.gateway.team.streams.post import Post
 from tests.support.batches import ask
@@ -81,6 +83,23 @@ def test_an_owner_that_was_replaced_in_mid_batch_confirms_nothing(bot, monkeypat
         assert len(bot.calls) == 4 and ann.said() == ["once"]
 
 
+def test_replies_wait_at_the_provider_while_the_database_is_away(bot, caplog):
+    team, ann = bot.team, bot.join("ann", 11)
+
+    def away(*_):
+        raise FoldError(UNAVAILABLE, "The database is away.")
+
+    with reading(team) as worker:
+        bot.polled(2)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(worker.database, "run", away)
+            bot.write(11, "patient")
+            wait_for(lambda: "Stream 1 (tgram): The database is away" in caplog.text)
+            assert len(bot.queue) == 1
+        ann.heard("patient")
+    assert not ann.hearing().deaf_since
+
+
 def test_workers_that_freeze_and_stop(team, ntfy, tmp_path):
     ann, bob = on_ntfy(team, ntfy, "ann"), on_ntfy(team, ntfy, "bob")
     waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'"
@@ -125,7 +144,6 @@ def test_a_killed_worker_and_a_killed_database_lose_no_reply(ntfy, tmp_path):
             wait_for(lambda: any("“Approve”" in text(message) for message in ann.phone.messages()))
             postgres.kill()
             ann.phone.type("while the database was away")
-            wait_for(lambda: "database" in second.said().lower())
             postgres.start()
             ann.heard("Approve", "while the database was away")
             ann.phone.type("and after")
