@@ -139,7 +139,7 @@ def test_a_killed_worker_and_a_killed_database_lose_no_reply(ntfy, tmp_path):
             opened(team)
             first.kill()
         ann.phone.tap(ring, "Approve")
-        with working(team, tmp_path / "second", *flags) as second:
+        with working(team, tmp_path / "second", *flags):
             ann.heard("Approve")
             wait_for(lambda: any("“Approve”" in text(message) for message in ann.phone.messages()))
             postgres.kill()
