@@ -157,10 +157,10 @@ def _floors(
     """
     answered = time.time()
     ahead = 0 if int(asked) <= now <= answered else now - answered
-    read = min(int(cursor), int(now)) if cursor and cursor.isdecimal() else 1
+    read = min(int(cursor), int(now)) if cursor and cursor.isdecimal() else 0
     return {
         topic: max(
-            int(roster.since[topic].timestamp() + ahead), 1 if topic in roster.fresh else read
+            int(roster.since[topic].timestamp() + ahead), 0 if topic in roster.fresh else read
         )
         for topic in topics
     }
