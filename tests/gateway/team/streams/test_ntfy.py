@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from contextlib import ExitStack
+from datetime import timedelta
 
 import pytest
 
@@ -150,15 +151,13 @@ def test_a_deaf_stream_is_told_of_and_catches_up(own, caplog):
 
 def test_only_a_real_gap_says_that_replies_may_need_sending_again(team, ntfy):
     ann, idle = on_ntfy(team, ntfy, "ann"), on_ntfy(team, ntfy, "idle")
+    long_ago = ann.home.moment(None) - timedelta(days=30)
+    ann.ledger.write(lambda entries: entries.hear("phone", Inbox(), long_ago, None))
     with reading(team):
-        ann.phone.type("one")
-        ann.heard("one")
-        wait_for(lambda: count(team, "fold.inboxes WHERE heard_at IS NOT NULL"))
-        team.database.run("UPDATE fold.inboxes SET heard_at = heard_at - 30 * 86400")
         ann.phone.type("a month later")
-        ann.heard("one", "a month later")
-        ann.phone.type("and so that the last is done with")
-        wait_for(lambda: len(ann.said()) == 3)
+        ann.heard("a month later")
+        ann.phone.type("so the first is done with")
+        ann.heard("a month later", "so the first is done with")
     assert ann.hearing().gap is None
 
     team.database.run("UPDATE fold.listeners SET since = since - interval '30 days'")
