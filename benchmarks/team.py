@@ -97,7 +97,7 @@ class Company:
         line.close()
         return took
 
-    def idle(self, seconds: float = 30) -> float:
+    def idle(self, seconds: float = 20) -> float:
         """Percent of a core, for the server, the workers and their database sessions."""
         ours = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
         pids = [pid for (pid,) in self.team.database.run(ours)]
