@@ -35,7 +35,7 @@ _ZOOM = """(zoom) => {
     pinch(1);
     pinch(Math.log(zoom / now()) / Math.log(now() / before));
 }"""
-# Packs the cards edge to edge, 25 across, through the page's own protocol: the fullest view there is.
+# Packs the cards 25 across, through the page's own protocol: the fullest view there is.
 _PACK = """(canvas) => new Promise((done) => {
     const socket = new WebSocket(`ws://${location.host}/ws`);
     socket.onopen = () => socket.send(JSON.stringify({ id: 1, op: "open", canvas }));
@@ -44,7 +44,9 @@ _PACK = """(canvas) => new Promise((done) => {
         if (id === 2) done(socket.close());
         if (id !== 1) return;
         const all = result.canvas.cards, down = Math.max(...all.map((card) => card.height)) + 40;
-        const cards = all.map(({ id }, n) => ({ id, x: n % 25 * (all[0].width + 40), y: Math.floor(n / 25) * down }));
+        const across = all[0].width + 40;
+        const place = ({ id }, n) => ({ id, x: n % 25 * across, y: Math.floor(n / 25) * down });
+        const cards = all.map(place);
         socket.send(JSON.stringify({ id: 2, op: "move", cards }));
     };
 })"""

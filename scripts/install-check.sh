@@ -17,5 +17,6 @@ for source in "$scratch"/dist/*.whl "fold-gateway @ git+file://$root"; do
         grep -q '"ann-1": "acknowledged"' demo.txt
     done
     env/bin/python -c 'import fold, sys; assert fold.FoldStore and fold.__file__.startswith(sys.prefix)'
+    test -s env/lib/python*/site-packages/fold/gateway/apps/canvas/static/LICENSES.txt
     echo "The demo runs from ${source##*/}"
 done

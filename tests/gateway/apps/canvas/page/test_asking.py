@@ -136,7 +136,7 @@ def test_an_answer_that_nobody_saw_goes_to_fold_and_the_reply_comes_back(page, s
     page.tab.evaluate("() => { document.hasFocus = () => false; dispatchEvent(new Event('blur')) }")
     page.ask("Is it ready?", "1")
     store = FoldStore(server.home)
-    [item] = wait_for(lambda: store.state()["items"])
+    [item] = wait_for(lambda: store.state()["root"]["items"])
     store.annotate(item["id"], "And the budget?")
     expect(page.card("1.1").locator(".about")).to_contain_text("From your phone")
     expect(page.card("1.1").locator(".asked")).to_have_text("And the budget?")
