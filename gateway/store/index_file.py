@@ -103,6 +103,7 @@ class FileIndex(Index):
         if self._log is None or offset == self._log.size:
             return state
         for start, stop, record in self._log.records(offset, state.head.event_seq + 2):
+            number = state.head.event_seq + 2
             try:
                 self._enter(state, record, start, stop)
             except (
@@ -112,7 +113,7 @@ class FileIndex(Index):
                 if not fresh:  # only a reading from the first line may blame the log
                     raise StaleIndexError from None
                 problem = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-                raise self._log.damaged(state.head.event_seq + 2, problem) from None
+                raise self._log.damaged(number, problem) from None
         self._log.settle()
         return state
 

@@ -4,6 +4,7 @@ import io
 import os
 import secrets
 import sys
+import threading
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from subprocess import CompletedProcess
 from unittest.mock import patch
@@ -121,6 +122,7 @@ class TeamPerson(Person):
 
     def run(self, *args, stdin=b""):
         """In this process, since no command opens a team's person directly."""
+        assert threading.current_thread() is threading.main_thread(), "it patches the process"
         out, err = (io.TextIOWrapper(io.BytesIO(), write_through=True) for _ in range(2))
         data = stdin if isinstance(stdin, bytes) else stdin.encode()
         with (

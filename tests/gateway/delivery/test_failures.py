@@ -13,6 +13,7 @@ from tests.support.batches import ask, new, reask, withdraw
 from tests.support.homes import ALERTS
 from tests.support.ntfy import NtfyServer, Phone, text
 from tests.support.proxy import Proxy, serving
+from tests.support.teams import TeamPerson
 
 pytestmark = pytest.mark.both_stores
 
@@ -160,9 +161,14 @@ def test_a_brief_that_fails_halfway_goes_on_from_there(person, phone):
 def test_passes_at_once_never_both_send(person, phone):
     person.commit(ask("one"), ask("two"))
     phone.type("hello")
+
+    def deliver(_):
+        if isinstance(person, TeamPerson):  # whose locks are the database's, even within a process
+            return any(entry.failed for entry in person.deliver())
+        return person.run("deliver", "--now", person.now).returncode
+
     with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(lambda _: person.run("deliver", "--now", person.now), range(4)))
-    assert [done.returncode for done in runs] == [0] * 4
+        assert not any([*pool.map(deliver, range(4))])
     assert len(phone.rings()) == 1 and len(phone.messages()) == 3 and len(person.feedback()) == 1
 
 

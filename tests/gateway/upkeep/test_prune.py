@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
@@ -29,8 +27,9 @@ def hear(person, incoming):
 
 
 def column(person, query):
-    with closing(sqlite3.connect(person.home.ledger)) as db:
-        return [value for (value,) in db.execute(query)]
+    return person.home.ledger_storage(pytest.fail).read(
+        lambda db: [v for (v,) in db.execute(query)]
+    )
 
 
 def test_what_is_over_goes_and_an_open_alert_can_still_be_quoted(person, phone):
