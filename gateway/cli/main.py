@@ -1,6 +1,7 @@
 """The two entry points, and the one place where an error becomes output and an exit status."""
 
 import os
+import re
 import sys
 from argparse import Namespace
 from importlib import import_module
@@ -45,7 +46,11 @@ def _check_remote(args: Namespace) -> None:
 def main(argv: list[str]) -> int:
     output.use_utf8()
     parser = build_parser(only=argv[0] if argv else None)
-    args = parser.parse_args(argv)
+    args, rest = parser.parse_known_args(argv)
+    if rest and args.command == "people" and not any(re.match("-.", word) for word in rest):
+        args.words += rest  # argparse stops collecting them at the first flag
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if "home" in args and "url" in args:
         parser.error("give --home or --url, not both")
     url = None if "home" in args else getattr(args, "url", os.environ.get("FOLD_URL") or None)

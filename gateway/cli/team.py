@@ -32,6 +32,8 @@ def run_worker(_: Home, args: Namespace) -> int:
 
         async def work() -> None:
             worker = Worker(team, args.queue or QUEUES, args.concurrency, args.takeover)
+            if logging.lastResort:
+                logging.lastResort.addFilter(worker.is_news)
             if not await worker.run():
                 team.close()
                 os._exit(0)  # Python would wait for the thread that is stuck

@@ -56,6 +56,12 @@ _WAITING = (
     "SELECT count(*) FROM fold.kept_replies JOIN fold.listeners l ON l.id = listener "
     "WHERE person = $1 AND parcel IS NOT NULL"
 )
+# An idle person's own row is as old as their last reply, which a folder would take for a gap.
+_HEARD = """
+    UPDATE fold.inboxes i SET heard_at = greatest(i.heard_at, extract(epoch FROM s.heard_at))
+    FROM fold.listeners l JOIN fold.streams s ON s.id = l.stream
+    WHERE i.person = $1 AND l.person = $1 AND l.channel = i.channel AND l.fresh IS NULL
+"""
 
 Tables = dict[str, list[Row]]
 
@@ -117,6 +123,7 @@ def export_person(team: Team, name: str, target: Home, warn: Warn, *, remove: bo
             log.writelines(home.storage.lines(db))
             log.flush()
             sync(log.fileno())
+        fly(db, [(_HEARD, (person.id,))])
         tables = read_tables(Session(team.database, person.id, db))
         draft.ledger_storage(warn).write(lambda ledger: _write_tables(ledger, tables))
         shelf = TeamShelf(home, db)

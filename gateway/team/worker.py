@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from procrastinate import JobContext
+from psycopg import OperationalError
 
 from fold.gateway.server.logs import account_of, log, logger
 from fold.gateway.team import streams, workshop
@@ -61,6 +62,14 @@ class Worker:
         log(logging.INFO, "stopped", "Stopped")
         return not late
 
+    def is_news(self, record: logging.LogRecord) -> bool:
+        """A filter for libraries' records: each of Procrastinate's tasks reports an outage."""
+        error = record.exc_info[1] if record.exc_info else None
+        if error and any(isinstance(e, OperationalError) for e in (error, error.__cause__)):
+            self._cut_off(error)
+            return False
+        return True
+
     def _task(self, name: str, work: Callable[..., object]) -> None:
         async def task(context: JobContext, /, **arguments: Any) -> None:
             """A job that ends is deleted, so it outlasts an outage rather than fail."""
@@ -96,8 +105,7 @@ class Worker:
                     install_signal_handlers=False,
                 )
             except Exception as error:
-                cause = " ".join(str(error.__cause__ or error).splitlines()[:1])
-                self._trouble(FoldError(UNAVAILABLE, f"Cannot take jobs, for now: {cause}"))
+                self._cut_off(error)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), 1)
 
@@ -119,6 +127,10 @@ class Worker:
     def _prune(self, person: int) -> None:
         home = self._team.home(self._team.person(person))
         prune(home, home.moment(None), logger.warning)
+
+    def _cut_off(self, error: BaseException) -> None:
+        cause = " ".join(str(error.__cause__ or error).splitlines()[:1])
+        self._trouble(FoldError(UNAVAILABLE, f"Cannot take jobs, for now: {cause}"))
 
     def _trouble(self, error: Exception) -> None:
         """An outage is said once, however many jobs meet it."""

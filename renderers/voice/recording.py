@@ -47,6 +47,9 @@ class Recorder:
 
     def _engine(self, name: str) -> Engine:
         known = entry_points(group=GROUP)
+        if name == "off" and name not in known.names:
+            cure = "In a team, the operator chooses one, under [voice] in the team's settings."
+            raise self._options.wrong("engine", f"is off, so nothing is spoken. {cure}")
         if name not in known.names:
             names = sorted(known.names)
             cure = f"Did you mean {nearest(name, names)!r}? There are: {', '.join(names)}."

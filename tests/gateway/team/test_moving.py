@@ -2,12 +2,14 @@ import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
 from fold import FoldError, FoldStore
 from fold.channels.api import Inbox, Incoming
 from fold.channels.ntfy.replies import TAP
+from fold.gateway.delivery.ledger import Ledger
 from fold.gateway.files import locked
 from fold.gateway.home import Home
 from fold.gateway.server.web.board_keys import BoardKeys
@@ -198,6 +200,18 @@ def test_no_one_is_moved_away_from_a_reply_that_waits(team, phone, tmp_path):
     with pytest.raises(FoldError) as caught:
         moving.export_person(team, "ann", Home(tmp_path / "out"), print, remove=True)
     assert (caught.value.code, names(team)) == ("replies_waiting", ["ann"])
+
+
+def test_one_who_was_idle_leaves_with_the_time_their_stream_last_heard(team, phone, tmp_path):
+    home, out = team.home(people.add(team, "ann", phone.table)), Home(tmp_path / "out")
+    Ledger(home, print).write(lambda entries: entries.hear("phone", Inbox(), START, None))
+    later = START + timedelta(days=30)
+    team.database.run("UPDATE fold.streams SET heard_at = $1", later)
+    team.database.run("UPDATE fold.listeners SET fresh = NULL")
+    moving.export_person(team, "ann", out, print)
+    folder = Ledger(out, print)
+    folder.write(lambda entries: entries.hear("phone", Inbox(), later, timedelta(hours=12)))
+    assert folder.hearing("phone").gap is None
 
 
 def test_no_commit_falls_between_the_copy_and_the_removal(team, tmp_path, monkeypatch):

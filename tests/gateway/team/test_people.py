@@ -37,7 +37,7 @@ def commit(team, name, *declarations):
 
 def test_each_has_their_own_budget_language_zone_and_channel(operator, ntfy):
     flags = ("--lang", "zh", "--timezone", "Asia/Shanghai", "--budget", 32)
-    said = operator.says("people", "add", "ann", "shared://phone", *flags)
+    said = operator.says("people", "add", "ann", *flags, "shared://phone")
     anns, bobs = Phone(ntfy, re.search(r"subscribe to (\S+)", said)[1]), Phone(ntfy)
     operator.says("people", "add", "bob", "--config", operator.file(bobs.table + ALERTS))
     facts = [(p["url"], p["budget"], p["lang"], p["timezone"]) for p in operator.people().values()]

@@ -1,13 +1,17 @@
 """`fold serve --database` and `fold worker`, as processes."""
 
+import logging
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import httpx2
+import psycopg
 import pytest
+from procrastinate.exceptions import ConnectorException
 
 from fold import FoldStore
+from fold.gateway.team.worker import Worker
 from tests.support.batches import ask
 from tests.support.homes import ALERTS, FOLD
 from tests.support.ntfy import Phone
@@ -31,9 +35,10 @@ def test_two_servers_and_a_worker(team, ntfy, tmp_path):
         first, second = (FoldStore(url=f"{s.base}/p/ann", token=secret) for s in (one, two))
         assert first.place(ask("visa"))["accepted"] and second.state()["revision"] == "r1"
         wait_for(phone.rings)
-        waiting = pool.submit(second.feedback, wait=120)
         picture = wait_for(lambda: [m for m in phone.messages() if "attachment" in m], 120)[0]
         assert phone.request("GET", picture["attachment"]["url"]).content.startswith(b"\x89PNG")
+        waiting = pool.submit(second.feedback, wait=120)
+        assert first.feedback()["annotations"] == []
         FoldStore(home).annotate("visa", "go ahead")
         assert waiting.result(60)["annotations"][0]["text"] == "go ahead"
 
@@ -48,10 +53,28 @@ def test_two_servers_and_a_worker(team, ntfy, tmp_path):
         for path in ("/", "/v1/state", "/p/bob/v1/state", "/p/ann/metrics", "/p/%00/v1/state"):
             assert web.get(one.base + path).status_code == 404, path
         team.jobs.defer(None, "nowhere", "x", "x", {})
-        team.database.run("UPDATE procrastinate_events SET at = '2000-01-01'")
+        unheeded = "SELECT id FROM procrastinate_jobs WHERE queue_name = 'nowhere'"
+        team.database.run(
+            f"UPDATE procrastinate_events SET at = '2000-01-01' WHERE job_id IN ({unheeded})"
+        )
         assert "nowhere" in web.get(f"{one.base}/health").text
+        # A worker that is stopped waits for the picture that it is making.
+        busy = "SELECT FROM procrastinate_jobs WHERE task_name IN ('pass', 'render')"
+        wait_for(lambda: not team.database.run(busy), 180)
     assert [process.returncode for process in (one, two, worker)] == [0, 0, 0]
     assert "ann: " in worker.said() and "Traceback" not in worker.said() + one.said()
+
+
+def test_an_outage_is_said_once_whoever_meets_it(team, caplog):
+    worker = Worker(team, ["passes"], 1, 30)
+
+    def passed_on(error):
+        record = {"name": "procrastinate.worker", "exc_info": (type(error), error, None)}
+        return worker.is_news(logging.makeLogRecord(record))
+
+    (wrapped := ConnectorException()).__cause__ = lost = psycopg.OperationalError("refused")
+    assert [passed_on(error) for error in (wrapped, lost, KeyError())] == [False, False, True]
+    assert caplog.messages == ["Cannot take jobs, for now: refused"]
 
 
 @pytest.mark.parametrize(

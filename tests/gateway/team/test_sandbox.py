@@ -162,7 +162,7 @@ def test_nothing_is_spoken_until_the_operator_has_chosen_an_engine():
     empty, now = Snapshot(Head(), {}, (), {}, {}, {}, ()), datetime(2026, 1, 1, tzinfo=UTC)
     request = RenderRequest(empty, now, accepts=("audio/mpeg",), options=options)
     artifact = plugins.load(plugins.RENDERERS, "voice")(request)
-    assert artifact.failure and not artifact.files
+    assert "operator" in artifact.failure.message and not artifact.files
 
 
 @pytest.mark.parametrize("text", ["[watch]\nwidth = 1", "[voice]\nspeed = 9"])
