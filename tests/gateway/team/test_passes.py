@@ -44,9 +44,9 @@ class Hand:
         self.team.database.run("SELECT procrastinate_finish_job_v1($1, 'succeeded', true)", job)
         return arguments["person"]
 
-    def fall_silent(self):
-        query = "UPDATE procrastinate_workers SET last_heartbeat = '2000-01-01' WHERE id = $1"
-        self.team.database.run(query, self.id)
+    def last_heard(self, day):
+        query = "UPDATE procrastinate_workers SET last_heartbeat = $2 WHERE id = $1"
+        self.team.database.run(query, self.id, day)
 
 
 @pytest.fixture
@@ -148,10 +148,14 @@ def test_a_silent_workers_job_is_taken_over_and_it_can_then_send_nothing(team, h
     _, store, phone = ann()
     store.place(ask("visa"))
     job, arguments = hand.fetch()
-    sweep(team, 3600)
+    # No job is taken over until the database has been up for that long.
+    wait_for(lambda: team.database.run("SELECT WHERE now() - pg_postmaster_start_time() > '1s'"))
+    hand.last_heard("2999-01-01")
+    sweep(team, 1)
     assert jobs(team) == ["doing"]
-    hand.fall_silent()
-    wait_for(lambda: sweep(team, 1) or jobs(team) == ["todo"])
+    hand.last_heard("2000-01-01")
+    sweep(team, 1)
+    assert jobs(team) == ["todo"]
     hand.passes.run(job, **arguments)
     assert phone.rings() == []
     Hand(team).work()
