@@ -59,12 +59,16 @@ class Jobs:
         """Of the jobs with one lock, one runs and at most one waits."""
         self._run(within, _DEFER, queue, task, priority, lock, json.dumps(arguments))
 
-    def set_timer(self, person: int, due: datetime | None) -> None:
+    def set_timer(self, person: int, due: datetime | None, job: int | None = None) -> None:
+        """A `job` that was taken over changes nothing: its successor knows better."""
         # The end of the job that asks is synced, and so is this with it.
         self._database.run(
-            "SELECT set_config('synchronous_commit', 'off', true), fold.set_timer($1, $2)",
+            "SELECT set_config('synchronous_commit', 'off', true), fold.set_timer($1, $2) "
+            "WHERE $3::bigint IS NULL "
+            "OR EXISTS (SELECT FROM procrastinate_jobs WHERE id = $3 AND status = 'doing')",
             person,
             due and math.ceil(due.timestamp()),
+            job,
         )
 
     def ring_timers(self) -> None:

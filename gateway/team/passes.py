@@ -49,7 +49,7 @@ class Passes:
             why = gateway.mask(account_of(error)) if gateway else account_of(error)
             log(logging.ERROR, "trouble", f"{who.name}: {why}", person=who.name)
             due = datetime.now(UTC) + _AFTER_TROUBLE
-        self._team.jobs.set_timer(person, due)
+        self._team.jobs.set_timer(person, due, job)
 
 
 def _deliver(gateway: PersonGateway) -> datetime | None:

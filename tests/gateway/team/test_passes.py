@@ -162,6 +162,23 @@ def test_a_silent_workers_job_is_taken_over_and_it_can_then_send_nothing(team, h
     assert len(phone.rings()) == 1
 
 
+def test_a_worker_that_wakes_too_late_leaves_the_timer_alone(team, hand, monkeypatch):
+    home, end = add(team, "ann"), datetime.now(UTC).replace(microsecond=0) + timedelta(hours=1)
+    team.jobs.wake(None, home.person.id)
+    job, arguments = hand.fetch()
+
+    def frozen(*how):
+        monkeypatch.undo()
+        team.database.run("DELETE FROM procrastinate_jobs WHERE id = $1", job)
+        FoldStore(home).place({"id": "a", "expires": end.isoformat()})
+        Hand(team).work()
+        team.jobs.set_timer(*how)
+
+    monkeypatch.setattr(team.jobs, "set_timer", frozen)
+    hand.passes.run(job, **arguments)
+    assert timers(team) == [(home.person.id, end.timestamp())]
+
+
 def test_an_alert_goes_out_while_its_picture_waits(team, hand, ann, painter):
     _, store, phone = ann(PICTURE + ALERTS)
     store.place(ask("visa"))
