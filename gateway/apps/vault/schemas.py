@@ -372,5 +372,7 @@ def explain(error: Mapping[str, Any]) -> str:
         return f"{name} is not a known setting"
     if error["type"] == "value_error":
         return f"{name}: {error['ctx']['error']}"
-    wanted = re.sub(r" or instance of \w+", "", error["msg"]).replace("Input should", "it should")
+    wanted = re.sub(r" or instance of \w+|, (unable to|got a) .*", "", error["msg"]).replace(
+        "Input should", "it should"
+    )
     return f"{name} is {str(error['input'])[:60]!r}; {wanted[0].lower()}{wanted[1:]}"

@@ -54,7 +54,11 @@ def _read(value: object) -> date:
     clock = _CLOCK.search(text)
     try:
         day = _day(text[: clock.start()].strip(" ,") if clock else text)
-        return datetime.combine(day, _time(clock)) if clock else day
+        if not clock:
+            return day
+        at = datetime.combine(day, _time(clock))
+        # The night of the 3rd runs on into the 4th.
+        return at + timedelta(hours=12) if clock["half"] == "晚上" and at.hour < 17 else at
     except _Ambiguous as doubt:
         raise ValueError(f"{value} could be {doubt}; write one of those") from None
     except ValueError:
@@ -82,7 +86,7 @@ def _day(text: str) -> date:
 
 def _time(clock: re.Match[str]) -> time:
     hour = int(clock["h"])
-    if clock["ampm"] or clock["half"]:
+    if clock["ampm"] or clock["half"] in ("下午", "晚上"):
         hour = hour % 12 + 12 * (clock["ampm"] == "p" or clock["half"] in ("下午", "晚上"))
     zone = None
     if clock["utc"] or clock["sign"]:

@@ -17,6 +17,7 @@ from fold.gateway.apps.vault.memo import Memo
 from fold.gateway.apps.vault.notes import Note, parse, split
 from fold.gateway.apps.vault.rules import Writer
 from fold.gateway.apps.vault.shelf import Shelf, scan
+from fold.gateway.apps.vault.telling import told
 from fold.gateway.apps.vault.text import decode, unix_lines
 from fold.gateway.apps.vault.words import Words
 
@@ -26,21 +27,17 @@ MACHINE: Final = "machine"
 PERSON: Final = "person"  # their own command, reply or tap
 
 
-def _to_stderr(fault: Fault) -> None:
-    print(f"{fault} (skipped)", file=sys.stderr)
-
-
 class Vault:
     """Writes raise `FoldError`: `never` (with `details["rule"]`), `edit_conflict`, `note_exists`,
     `bad_note`, `bad_path` or `vault_unwritable`. The file is then as it was.
     """
 
-    def __init__(self, root: str | Path, report: Callable[[Fault], None] = _to_stderr) -> None:
+    def __init__(self, root: str | Path, report: Callable[[Fault], None] | None = None) -> None:
         self.root = Path(root).expanduser().resolve()
         self.config = Config(self.root)
         self.words = Words(self.config.lang)
         self.faults: set[Fault] = set()  # of the notes skipped so far; each is reported once
-        self._report = report
+        self._report = report or self._to_stderr
         self._shelf = Shelf(self.root, self.config.zone, self.memo("notes"))
         self._steady: dict[str, str] | None = None
 
@@ -272,6 +269,9 @@ class Vault:
         except OSError as error:
             problem = f"{self.root / path} cannot be written: {error.strerror or error}."
             raise FoldError("vault_unwritable", problem, path=path) from None
+
+    def _to_stderr(self, fault: Fault) -> None:
+        print(self.words("faults.skipped", fault=told(fault, self.config.lang)), file=sys.stderr)
 
     def _skip(self, faults: list[Fault]) -> None:
         for fault in faults:

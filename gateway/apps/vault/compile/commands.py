@@ -10,7 +10,19 @@ from fold import FoldError
 if TYPE_CHECKING:
     from fold.gateway.apps.vault.vault import Vault
 
-_STEPS = ("pointers", "summaries", "links", "verdicts", "quotes", "clusters", "wiki", "additions")
+_STEPS = (
+    "pointers",
+    "summaries",
+    "links",
+    "verdicts",
+    "quotes",
+    "clusters",
+    "wiki",
+    "additions",
+    "spec",
+    "stages",
+    "pages",
+)
 
 
 def add_commands(commands: Any) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from fold import FoldError
-from fold.gateway.apps.vault.compile import digests, quotes, relations, wiki
+from fold.gateway.apps.vault.compile import digests, proposals, quotes, relations, wiki
 from fold.gateway.apps.vault.compile.bench import Bench, Mode, Tally
 from fold.gateway.apps.vault.inbox import pointers
 from fold.gateway.apps.vault.inbox.capture import Collector
@@ -17,7 +17,7 @@ from fold.gateway.apps.vault.vault import Vault
 class Step:
     work: Callable[[Bench], None]
     needs_model: bool
-    every: str  # "run", "night" or "week"
+    every: str  # "run", "night", "week" or "month"
 
 
 def _pointers(bench: Bench) -> None:
@@ -34,6 +34,9 @@ STEPS = {
     "clusters": Step(relations.clusters, False, "night"),
     "wiki": Step(wiki.drafts, True, "night"),
     "additions": Step(wiki.additions, True, "week"),
+    "spec": Step(proposals.to_spec, False, "week"),
+    "stages": Step(proposals.to_stages, False, "week"),
+    "pages": Step(proposals.tidy_pages, False, "month"),
 }
 _COUNTED = ("made", "kept", "candidate", "admitted", "invented", "later", "failed")
 
@@ -67,6 +70,7 @@ def compile_due(vault: Vault, now: datetime) -> Outcome:
             swept.failed |= failed
     night, sunday = (now - timedelta(hours=2.5)).date(), (now - timedelta(hours=3)).date()
     periods = {"night": str(night), "week": str(sunday - timedelta(days=sunday.isoweekday() % 7))}
+    periods["month"] = f"{sunday:%Y-%m}"
     memo = vault.memo("timetable")
     done = {name: stamp for name, (stamp, _) in memo.stamps().items()}
     due = [name for name, step in STEPS.items() if done.get(name, "") != periods.get(step.every)]

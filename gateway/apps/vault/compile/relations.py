@@ -48,6 +48,25 @@ def links(bench: Bench) -> None:
 
 
 def clusters(bench: Bench) -> None:
+    """Every note is compared with every other, so not unless something has changed."""
+    memo = bench.vault.memo("clusters")
+    if bench.mode != "again" and (count := memo.get("count", _state(bench))):
+        bench.tally.counts["kept"] += int(count)
+        return
+    _cluster(bench)
+    if not bench.tally.problems:
+        count = str(bench.tally.counts["kept"] + bench.tally.counts["made"])
+        memo.put("count", count, _state(bench))
+
+
+def _state(bench: Bench) -> str:
+    kinds = ("pointer", "summary", "verdict", "wiki", "cluster")
+    notes = [*bench.raws, *(note for kind in kinds for note in bench.vault.notes(kind))]
+    seen = [note.path + note.digest for note in notes]
+    return str(bench.fingerprint([seen, bench.settings.cluster_likeness])["cache_key"])
+
+
+def _cluster(bench: Bench) -> None:
     vault, about, least = bench.vault, _about_raws(bench), bench.settings.cluster_likeness
     verdicts = vault.notes("verdict")
     skipped = {
@@ -59,6 +78,7 @@ def clusters(bench: Bench) -> None:
         if raw.id not in skipped and not layout.within(raw.path, "00-Inbox/daily")
     ]
     stale, pages = bench.made("cluster"), vault.notes("wiki")
+    pages = [page for page in pages if "merged_into" not in page.fields]
     topics = {
         note.fields.get("source_raw"): note.fields["topics"] for note in vault.notes("summary")
     }

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import get_args
 
-from fold import FoldError
 from fold.gateway.apps.vault import layout
-from fold.gateway.apps.vault.compile.bench import archive, short_hash
+from fold.gateway.apps.vault.compile import merging
+from fold.gateway.apps.vault.compile.bench import short_hash
 from fold.gateway.apps.vault.confirmations import Confirmation
 from fold.gateway.apps.vault.schemas import Grade
 from fold.gateway.apps.vault.text import shorten
@@ -37,7 +37,7 @@ def settle(vault: Vault, id: str, choice: str, now: datetime) -> bool:
         elif note.type == "wiki":
             vault.edit(note, {"status": "published", "published_at": now}, by=PERSON, now=now)
         else:
-            _add(vault, note, now)
+            merging.carry_out(vault, note, now)
     return True
 
 
@@ -57,11 +57,11 @@ def changed_verdicts(vault: Vault) -> tuple[int, int]:
 def _waiting(vault: Vault, batch: int | None) -> list[Note]:
     with vault.steady():
         drafts = [note for note in vault.notes("wiki") if note.fields["status"] == "draft"]
+        targets = {n.path: n for kind in ("wiki", "spec", "stage") for n in vault.notes(kind)}
         additions = [
             note
             for note in vault.notes("proposal")
-            if note.fields["status"] == "proposed"
-            and layout.within(note.fields.get("target", ""), "20-Vault/wiki")
+            if note.fields["status"] == "proposed" and merging.applies(note, targets)
         ]
         quotes = [note for note in vault.notes("quote") if note.fields["status"] == "candidate"]
         verdicts = [note for note in vault.notes("verdict") if not note.fields["reviewed"]]
@@ -87,6 +87,8 @@ def _actions(note: Note) -> tuple[str, ...]:
     if note.type == "verdict":
         at = _GRADES.index(note.fields["verdict"])
         return ("agree", *sorted(_GRADES, key=lambda grade: abs(_GRADES.index(grade) - at))[1:])
+    if note.type == "proposal" and "action" in note.fields:
+        return ("accept", "leave")
     kinds = {
         "wiki": ("publish", "discard"),
         "proposal": ("add", "leave"),
@@ -105,17 +107,20 @@ def _action(note: Note, choice: str) -> str | None:
 
 def _confirmation(vault: Vault, note: Note) -> Confirmation:
     words, fields = vault.words, note.fields
+    topic = fields.get("action", note.type) if note.type == "proposal" else note.type
     summary = words(
-        f"compile.ask.{note.type}",
+        f"compile.ask.{topic}",
         title=shorten(note.title, 30),
-        text=fields.get("text", note.body),
+        text=note.plain.rpartition("\n+ ")[2]
+        if "entry" in fields
+        else fields.get("text", note.body),
         grade=words(f"compile.choice.{fields['verdict']}") if note.type == "verdict" else "",
     )
     return Confirmation(
         id=_identity(note),
         kind=note.type,
         path=note.path,
-        title=words(f"compile.title.{note.type}"),
+        title=words(f"compile.title.{topic}"),
         summary=shorten(summary, 60),
         detail=note.plain,
         choices=tuple(words(f"compile.choice.{action}") for action in _actions(note)[:3]),
@@ -135,14 +140,3 @@ def _pick(vault: Vault, note: Note, keep: bool, now: datetime) -> None:
     if keep and not (vault.root / home).exists():
         vault.write_file(home, (vault.root / note.path).read_bytes(), by=PERSON)
         vault.remove(note.path, by=PERSON)
-
-
-def _add(vault: Vault, proposal: Note, now: datetime) -> None:
-    page = vault.read(proposal.fields["target"])
-    if page.type != "wiki":
-        raise FoldError("unknown_note", f"{page.path} is not a wiki page.", path=page.path)
-    if proposal.body not in page.body:  # it is there if an earlier try stopped halfway
-        archive(vault, page)
-        sources = list(dict.fromkeys([*page.fields["sources"], *proposal.fields["sources"]]))
-        vault.edit(page, {"sources": sources}, by=PERSON, now=now, append=f"\n{proposal.body}")
-    vault.edit(proposal, {"status": "accepted"}, by=PERSON, now=now)

@@ -52,7 +52,8 @@ def drafts(bench: Bench) -> None:
 
 def additions(bench: Bench) -> None:
     pages, writer = {page.path: page for page in bench.vault.notes("wiki")}, _Writer(bench)
-    proposals, served = bench.vault.notes("proposal"), set()
+    proposals = [note for note in bench.vault.notes("proposal") if "action" not in note.fields]
+    served = set()
     for cluster, members in writer.ripe(1):
         page = pages.get(cluster.fields["wiki_target"])
         if page is None or page.fields["status"] != "published" or page.path in served:

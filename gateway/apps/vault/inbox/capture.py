@@ -107,8 +107,13 @@ class Collector:
     def __init__(self, vault: Vault) -> None:
         self.vault, self.settings = vault, vault.config.section(InboxSettings)
         self.engines = Engines(self.settings)
+        self._known: dict[str, dict[str, Note]] = {}  # by type and hash, for one file or folder
 
     def file(self, path: Path, now: datetime, labels: Labels | None = None) -> Captured:
+        self._known.clear()
+        return self._guarded(path, now, labels)
+
+    def _guarded(self, path: Path, now: datetime, labels: Labels | None) -> Captured:
         path = path.expanduser().resolve()
         try:
             if not path.is_file() or not path.stat().st_size:
@@ -128,6 +133,7 @@ class Collector:
         if not folder.is_dir():
             yield FoldError("unreadable_file", f"{folder} is not a folder.", path=str(folder))
             return
+        self._known.clear()
         memo = self.vault.memo("watched")
         seen = memo.stamps() if watched else {}
         trouble: list[OSError] = []
@@ -137,7 +143,7 @@ class Collector:
             if watched and (unsettled or seen.get(key, ("",))[0] == stamp):
                 continue
             try:
-                captured = self.file(path, now, labels)
+                captured = self._guarded(path, now, labels)
             except FoldError as error:
                 yield error
                 continue
@@ -172,11 +178,11 @@ class Collector:
 
     def _file(self, path: Path, now: datetime, labels: Labels) -> Captured:
         vault, digest = self.vault, pointers.hash_of(path)
-        if known := _with_hash(vault, "raw", digest):
+        if known := self._by_hash("raw").get(digest):
             return Captured(known, new=False)
         reading = read(path, self.engines)
         title = shorten(labels.title or reading.title or path.stem, 200)
-        pointer = None if reading.whole else _with_hash(vault, "pointer", digest)
+        pointer = None if reading.whole else self._by_hash("pointer").get(digest)
         if not reading.whole and pointer is None:
             uri, size = pointers.uri_of(vault, path), path.stat().st_size
             if (labels.copy or self.settings.copy_files) and size <= _LARGEST_COPY:
@@ -195,6 +201,7 @@ class Collector:
                 "ocr_text": reading.text if reading.origin == "screenshot" else None,
             }
             pointer = vault.create("pointer", about, by=PERSON, now=now)
+            self._by_hash("pointer")[digest] = pointer
         fields = {
             "title": title,
             "origin": labels.origin or reading.origin,
@@ -204,11 +211,14 @@ class Collector:
             "binary_ref": pointer.id if pointer else None,
         }
         note = vault.create("raw", fields, reading.text, by=PERSON, now=now)
+        self._by_hash("raw")[digest] = note
         return Captured(note, new=True, unread=reading.unread)
 
-
-def _with_hash(vault: Vault, kind: str, digest: str) -> Note | None:
-    return next((n for n in vault.notes(kind) if n.fields.get("content_hash") == digest), None)
+    def _by_hash(self, kind: str) -> dict[str, Note]:
+        if kind not in self._known:
+            notes = reversed(self.vault.notes(kind))
+            self._known[kind] = {note.fields.get("content_hash", ""): note for note in notes}
+        return self._known[kind]
 
 
 def _source(url: str | None, path: Path | None) -> dict[str, str | None]:

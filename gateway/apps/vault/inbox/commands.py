@@ -75,11 +75,12 @@ def _given(vault: Vault, args: argparse.Namespace) -> Iterator[Captured | FoldEr
     words = [] if args.text is None else [args.text]
     # Among words typed without quotes, one may happen to be the name of a folder.
     spoken = args.daily or not all(os.path.exists(t) or _like_path(t) for t in args.things)
+    quoted = any(re.search(r"\s", t) or os.path.isfile(t) for t in args.things)
     for thing in args.things:
         try:
             if thing == "-":
                 words.append(decode(sys.stdin.buffer.read()).text)
-            elif spoken and (args.daily or not os.path.isfile(thing)):
+            elif spoken and (args.daily or not _names_file(thing, quoted)):
                 words.append(thing)
             elif os.path.isdir(thing):
                 yield from collector.folder(Path(thing), args.now, labels)
@@ -94,6 +95,13 @@ def _given(vault: Vault, args: argparse.Namespace) -> Iterator[Captured | FoldEr
         yield capture.Captured(capture.add_to_stream(vault, text, args.now), new=True)
     elif words:
         yield capture.capture_text(vault, text, args.now, args.title, args.origin, args.url)
+
+
+def _names_file(thing: str, quoted: bool) -> bool:
+    """Beside text. Among loose words, `node.js` is one more word."""
+    if os.path.isdir(thing):
+        return quoted or bool(re.search(r"\w[/\\]", thing))
+    return os.path.isfile(thing) or (quoted and _like_path(thing) and not re.search(r"\s", thing))
 
 
 def _like_path(thing: str) -> bool:

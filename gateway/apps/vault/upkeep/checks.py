@@ -1,5 +1,6 @@
 """Faults that a schema cannot see: in the config, and between one note and another."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
@@ -17,6 +18,10 @@ _REFERENCES = {
     "review": {"kp": "kp"},
     "daily": {"errors_today": "error"},
 }
+_PROSE = (
+    *("title", "text", "goal", "state_now", "situation", "trigger", "judgment_then", "cost"),
+    *("actual_result", "blocking_action", "verification", "my_reading", "mainline_calibration"),
+)
 
 Found = Iterator[tuple[tuple[str | int, ...], str, str]]
 
@@ -32,6 +37,17 @@ def faults(vault: Vault) -> Iterator[Fault]:
         for place, code, problem in (*_alone(note), *_related(note, named, broken)):
             source = notes.split(note.path, (vault.root / note.path).read_bytes())
             yield Fault(note.path, source.line(*place), code, problem)
+        if note.type != "raw" and "compiled_by" not in note.fields:
+            yield from _cut_off(vault, note)
+
+
+def _cut_off(vault: Vault, note: Note) -> Iterator[Fault]:
+    """To YAML, `Merged PR #12 unread` is `Merged PR` and a comment."""
+    source = notes.split(note.path, (vault.root / note.path).read_bytes())
+    for name, kept, start in re.findall(r"(?m)^(\w+): +([^#\r\n]+?) +(#[^\s#]+)", source.front):
+        if note.fields.get(name) == kept and name in _PROSE:
+            problem = f"the words from {start} on are not read; put the whole value in quotes"
+            yield Fault(note.path, source.line(name), "cut_off", problem)
 
 
 def _config(vault: Vault) -> Iterator[Fault]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from fold import FoldError
 from fold.gateway.apps.vault import parts
 from fold.gateway.apps.vault.faults import Fault, Unreadable
+from fold.gateway.apps.vault.telling import told
 from fold.gateway.apps.vault.words import LANGUAGES
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def _check(opened: Vault, args: argparse.Namespace) -> int:
                 found.update(module.faults(vault))
             except Unreadable as bad:
                 found.update(bad.faults)
-    faults = sorted(found | vault.faults)
+    faults = [told(fault, vault.config.lang) for fault in sorted(found | vault.faults)]
     if args.json:
         print(json.dumps({"notes": count, "faults": list(map(asdict, faults))}, ensure_ascii=False))
     else:

@@ -293,7 +293,12 @@ def test_scheduled_runs_keep_to_the_timetable_and_the_allowance(tmp_path, server
     assert compile_due(vault, NOW).lines == []
     monday = NOW.replace(day=2, hour=2, minute=29)
     assert set(compile_due(vault, monday).steps) == {"summaries", "links", "verdicts"}
-    assert set(STEPS) - set(compile_due(vault, monday.replace(minute=30)).steps) == {"additions"}
+    assert set(STEPS) - set(compile_due(vault, monday.replace(minute=30)).steps) == {
+        "additions",
+        "spec",
+        "stages",
+        "pages",
+    }
     assert "additions" in compile_due(vault, NOW.replace(day=8, hour=3)).steps
 
 
