@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from argparse import Namespace
+from contextlib import suppress
 
 from fold.gateway.cli.output import warn
 from fold.gateway.config.source import read_source
@@ -39,6 +40,7 @@ def run_service(home: Home, args: Namespace) -> int:
 
 def _install(home: Home, service: Service, *, start: bool) -> None:
     from fold.gateway.assembly import Gateway
+    from fold.gateway.server.vault import model_key_name
 
     source = read_source(home)
     try:
@@ -46,8 +48,14 @@ def _install(home: Home, service: Service, *, start: bool) -> None:
     except FoldError:
         warn("The variables saved earlier cannot be read; taking this shell's alone.")
     # A service with a bad config would only fail every ten seconds, out of sight.
-    with Gateway(home, lambda: home.moment(None), warn, need_channel=False):
-        pass
+    with Gateway(home, lambda: home.moment(None), warn, need_channel=False) as gateway:
+        vault = gateway.config.file.vault
+    if vault and (key := model_key_name(home, vault)):
+        source = {"config": source, "vault": f"${{{key}}}"}
+        with suppress(FoldError):
+            variables.borrow(home, source)
+        if not os.environ.get(key, "").strip():
+            warn(f"{key} is not set, so the service will have no key for the vault's model.")
     if start and gateway_running(home) and not service.path.exists():
         warn("A gateway is already serving this home; the service takes over once you stop it.")
     names = [name for name in (*variables.names_in(source), *_CARRIED) if name in os.environ]

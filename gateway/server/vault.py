@@ -34,6 +34,18 @@ def vault_command(home: Home, table: VaultTable, name: str) -> list[str]:
     return [*fold, "vault", name, "--vault", str(vault_folder(home, table))]
 
 
+def model_key_name(home: Home, table: VaultTable) -> str | None:
+    """The variable that holds the model's key. A run itself tells of a config it cannot read."""
+    import yaml  # type: ignore[import-untyped]
+
+    try:
+        config = (vault_folder(home, table) / "90-System/config.yaml").read_bytes()
+        name = yaml.safe_load(config)["model"]["key_env"]
+    except (OSError, ValueError, yaml.YAMLError, LookupError, TypeError):
+        return None
+    return name if isinstance(name, str) else None
+
+
 class VaultSchedule:
     """One run at a time. It outlasts configs, so that a reload cuts no run short."""
 
