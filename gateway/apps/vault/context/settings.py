@@ -18,6 +18,9 @@ class ContextSettings(Section):
     drift_days: int = Field(
         default=3, ge=1, le=30, description="Days away from a stage's goal before a warning."
     )
+    keep_days: int | None = Field(
+        default=None, ge=1, le=36500, description="Days to keep audit packets. With none, all stay."
+    )
 
 
 SECTIONS = (ContextSettings,)

@@ -102,4 +102,6 @@ def _past(today: Today) -> list[tuple[date, str, str]]:
         if type(day) is date and day < today.day and isinstance(pieces, list):
             tables = (piece for piece in pieces if isinstance(piece, dict))
             found += [(day, str(piece.get("kind")), str(piece.get("text"))) for piece in tables]
-    return found
+    asks = (ask for ask in today.ledger.asks if ask.kind == "piece")
+    no_room = {(today.vault.today(ask.at), ask.topic) for ask in asks if not ask.placed}
+    return [each for each in found if each[:2] not in no_room]

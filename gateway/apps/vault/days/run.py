@@ -121,6 +121,8 @@ def _compile(today: Today) -> Iterator[str]:
 def _index(vault: Vault) -> list[str]:
     with Index(vault) as index:
         index.refresh()
+        if index.lacks_its_model:
+            raise FoldError("model_unusable", " ".join(index.notices()))
     return []
 
 

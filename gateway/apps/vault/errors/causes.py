@@ -1,7 +1,8 @@
 """An error's root cause, and what the error does to the mastery of the points it names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, timedelta
+from itertools import takewhile
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -85,6 +86,25 @@ def lower_mastery(vault: Vault, now: datetime) -> Iterator[str]:
             vault.edit(point, changes, by=MACHINE, now=now)
             if changes["mastery"] != point.fields["mastery"]:
                 yield vault.words("errors.lowered", title=point.title, level=changes["mastery"])
+    yield from _excuse(vault, named, now)
+
+
+def _excuse(vault: Vault, named: Mapping[str, Note], now: datetime) -> Iterator[str]:
+    """Undo the fall for an error confirmed as blameless, unless other evidence has come since."""
+    errors = vault.notes("error")
+    excused = [e for e in errors if not instructive(e) and cause(e)["status"] == "confirmed"]
+    ids = [error.id for error in excused]
+    for error in excused:
+        for path in {named[name].path for name in error.fields["related_kp"] if name in named}:
+            point = vault.read(path)
+            evidence = reversed(point.fields["mastery_evidence"])
+            latest = takewhile(lambda entry: entry.get("ref") in ids, evidence)
+            its = [entry for entry in latest if entry.get("ref") == error.id]
+            if its and its[0]["kind"] == "error" and "from" in its[0]:
+                why = {"detail": name_of(error), "ref": error.id}
+                changes = mastery.moved(point, 1, "blameless", vault.today(now), **why)
+                vault.edit(point, changes, by=MACHINE, now=now)
+                yield vault.words("errors.restored", title=point.title, level=changes["mastery"])
 
 
 def count_blocked(vault: Vault, error: Note, now: datetime) -> None:
