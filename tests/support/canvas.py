@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import shlex
+import socket
 import sys
 import tempfile
 import threading
@@ -58,7 +59,7 @@ def fill(folder):
 class CanvasServer:
     def __init__(
         self, root, lang="en", agents=("claude", "codex"), home=None, folder=None, environ=None,
-        fold=True, linger=30,
+        fold=True, linger=30, store=None,
     ):  # fmt: skip
         self.home, self.state = home or root / "home", root / "agents"
         self.folder = (folder or root / "notes").resolve()
@@ -70,16 +71,22 @@ class CanvasServer:
             environ = scripted(self.state, agents)
         # With no PATH and no usual places, no agent of this machine can be found.
         self.programs, self.words = Programs(environ, places=()), Words(lang)
-        self._fold, self._linger = fold, linger
-        self._thread, self._clients = None, ExitStack()
+        self._fold, self._linger, self._store = fold, linger, store
+        self._thread, self._clients, self.port = None, ExitStack(), None
+        # Bound but never listening, so that nothing else takes the port between two runs.
+        self.reserved = socket.socket()
+        self.reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reserved.bind(("127.0.0.1", 0))
 
     def start(self):
-        listener, self.address = listen(self.config, None)
+        port = None if self.port else self.reserved.getsockname()[1]
+        listener, self.address = listen(self.config, port)
         self.port, self.url = self.address.port, self.address.url()
         self.origin = f"http://127.0.0.1:{self.port}"
         self.cookie = f"fold-canvas-{self.port}={self.address.key}"
         self.studio = Studio(self.config, self.words, self.programs, alerts=self._fold)
-        bridge = Bridge(self.studio, FoldStore(self.home), self.home) if self._fold else None
+        store = self._store or FoldStore(self.home)
+        bridge = Bridge(self.studio, store, self.home) if self._fold else None
         self._server = Server(
             self.studio, bridge, self.folder, self.address, pace=0.05, linger=self._linger
         )
@@ -136,11 +143,12 @@ class CanvasServer:
 @contextmanager
 def canvas_server(root, **how):
     server = CanvasServer(root, **how)
-    server.start()
-    try:
-        yield server
-    finally:
-        server.stop()
+    with server.reserved:
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
 
 
 class Client:

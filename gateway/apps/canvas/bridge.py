@@ -88,8 +88,9 @@ class Bridge:
 
     async def _take(self, parts: list[Json], canvas: str, source: str) -> None:
         note = parts[0]
-        key, text = f"{note['id']}@{note['saved_at']}", self._question(parts)
-        if text.strip() and (note["via"] or {}).get("how") != "reaction":
+        key = f"{note['id']}@{note['saved_at']}"
+        text, warnings = self._question(parts)
+        if text.strip() and _asks(note):
             try:
                 desk = await self._studio.desk(canvas)
             except Problem as problem:
@@ -97,8 +98,9 @@ class Bridge:
                 return
             if key not in desk.canvas.replies:
                 present = desk.canvas.find(source) is not None
-                gone = [] if present else [self._words("warning.source_gone")]
-                desk.ask(text, [source] if present else [], reply=key, warnings=gone)
+                if not present:
+                    warnings.append(self._words("warning.source_gone"))
+                desk.ask(text, [source] if present else [], reply=key, warnings=warnings)
             card = desk.canvas.find(desk.canvas.replies[key])
             if desk.unsaved or (card and card.unfinished):
                 return
@@ -117,10 +119,21 @@ class Bridge:
             summary = self._words("label.held", detail=self._words.explain(problem)["message"])
             await self._place(note["item"], None, summary, f"canvas-held-{key}")
 
-    def _question(self, parts: list[Json]) -> str:
-        files = [self._home / file["path"] for part in parts for file in part["attachments"]]
-        lines = [self._words("address.attachment", path=path) for path in files]
-        return "\n".join(filter(None, ["".join(part["text"] for part in parts), *lines]))
+    def _question(self, parts: list[Json]) -> tuple[str, list[str]]:
+        """Its words with the address of each file, and a warning for each that is not here."""
+        lines, warnings = ["".join(part["text"] for part in parts)], []
+        for file in (file for part in parts for file in part["attachments"]):
+            if (path := self._home / file["path"]).is_file():
+                lines.append(self._words("address.attachment", path=path))
+            else:
+                warnings.append(self._words("warning.file_elsewhere", name=file["name"]))
+        return "\n".join(filter(None, lines)), warnings
+
+
+def _asks(note: Json) -> bool:
+    """A reaction does not. Nor does a reply taken back, which is an edit that leaves no message."""
+    taken_back = note["refers_to"] and not note["raw"]
+    return not taken_back and (note["via"] or {}).get("how") != "reaction"
 
 
 def _replies(annotations: list[Json]) -> Iterator[list[Json]]:

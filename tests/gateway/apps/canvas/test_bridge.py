@@ -5,10 +5,14 @@ from datetime import datetime
 
 import pytest
 
+from fold.channels.api import File, Inbox, Incoming
 from fold.gateway.apps.canvas.storage import CanvasFile, write_whole
 from tests.support.canvas import canvas_server
 from tests.support.ntfy import text
 from tests.support.processes import wait_for
+from tests.support.remote import answering, elsewhere
+
+PHOTO = File(name="receipt.png", media_type="image/png", data=b"a picture")
 
 
 @pytest.fixture
@@ -35,7 +39,13 @@ def unseen(tab, person, question="When do we ship?"):
 
 def deliver(person):
     person.now = datetime.now().astimezone()  # the canvas's writes carry the real time
-    person.deliver()
+    return person.deliver()
+
+
+def hear(person, *messages):
+    person.now = datetime.now().astimezone()
+    with person.gateway() as gateway:
+        gateway.lane("phone").intake.take(Inbox(messages))
 
 
 def test_the_phone_rings_and_its_reply_is_asked_once_across_a_restart(served, tab, person, phone):
@@ -46,7 +56,7 @@ def test_the_phone_rings_and_its_reply_is_asked_once_across_a_restart(served, ta
 
     served.stop()
     phone.type("#1 And if it does not?")
-    wait_for(lambda: deliver(person) or person.feedback())
+    wait_for(lambda: (deliver(person), person.feedback())[1])
     served.start()
     wait_for(lambda: not person.feedback())
     assert questions(tab)[1:] == [("1.1", "And if it does not?", "done")]
@@ -94,12 +104,12 @@ def test_a_reply_whose_answer_a_restart_cut_off_is_not_asked_again(served, tab, 
 def test_a_reply_waits_while_its_canvas_is_open_elsewhere(served, tab, person):
     item = unseen(tab, person)
     served.stop()
-    elsewhere = CanvasFile(tab.file)
+    holder = CanvasFile(tab.file)
     person.store.annotate(item["id"], "Why?")
     served.start()
     wait_for(lambda: items(person)[0]["summary"].startswith("Your reply is waiting"))
     assert person.feedback("text") == [("Why?",)]
-    elsewhere.close()
+    holder.close()
     wait_for(lambda: not person.feedback())
     assert questions(tab)[1] == ("1.1", "Why?", "done")
 
@@ -128,3 +138,37 @@ def test_a_fold_that_cannot_be_used_is_told_and_gets_the_answer_later(served, ta
     assert len(tab.notices()) == 1
     person.home.log.unlink()
     assert wait_for(lambda: items(person))[0]["title"] == "Anyone?"
+
+
+def test_a_long_reply_with_a_file_is_one_question(served, tab, person, phone):
+    unseen(tab, person)
+    long = "Read this\n" + "字" * 20_000
+    hear(person, Incoming("test:1", f"#1 {long}", files=(PHOTO,)))
+    wait_for(lambda: not person.feedback())
+    (saved,) = person.home.attachments.glob("*.png")
+    assert questions(tab)[1:] == [("1.1", f"{long}\nAttached: {saved}", "done")]
+
+
+def test_a_reaction_or_a_reply_taken_back_asks_nothing(served, tab, person, phone):
+    unseen(tab, person)
+    ring = deliver(person)[0].message_id
+    hear(person, Incoming("test:1", "👍", how="reaction", quotes=ring))
+    hear(person, Incoming("test:2", "#1 Why?"))
+    wait_for(lambda: not person.feedback())
+    hear(person, Incoming("test:3", "", amends="test:2"))
+    wait_for(lambda: not person.feedback())
+    assert questions(tab)[1:] == [("1.1", "Why?", "done")]
+
+
+def test_through_a_gateway_a_reply_is_asked_and_a_file_left_there_is_told(tmp_path, person, phone):
+    with answering(person):
+        laptop = elsewhere(person, "canvas")
+        with canvas_server(tmp_path, home=laptop.path, store=laptop.store) as server:
+            tab = server.client()
+            tab("create", folder=str(server.folder))
+            unseen(tab, person)
+            hear(person, Incoming("test:1", "#1 Is this it?", files=(PHOTO,)))
+            wait_for(lambda: not person.feedback())
+            assert questions(tab)[1:] == [("1.1", "Is this it?", "done")]
+            (warning,) = json.loads(tab.file.read_bytes())["cards"][1]["warnings"]
+            assert "receipt.png" in warning
