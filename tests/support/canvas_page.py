@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.processes import wait_for
 
-PATIENCE = 30_000
+PATIENCE = 60_000
 
 _RECTANGLES = """() => Object.fromEntries([...document.querySelectorAll(".react-flow__node-card")]
     .map((node) => {

@@ -20,7 +20,7 @@ from charset_normalizer import from_path
 from filelock import FileLock, Timeout
 
 from fold import FoldError, FoldStore
-from fold.gateway.apps.canvas import desktop, web
+from fold.gateway.apps.canvas import desktop, tickets, web
 from fold.gateway.apps.canvas.agents import Programs
 from fold.gateway.apps.canvas.bridge import Bridge
 from fold.gateway.apps.canvas.server import Address, Server, listen
@@ -73,7 +73,7 @@ class Command:
             if (address := Address.read(self._folder)) and _answers(address):
                 print(address.url(canvas), flush=True)
                 self._say(self.words("label.running"))
-                self._open(address.url(canvas), None)
+                self._open(address, canvas, None)
                 return
             if time.monotonic() > deadline:
                 raise Problem("not_responding")
@@ -100,13 +100,16 @@ class Command:
         if not any(agent["available"] for agent in agents):
             self._say(message := "\n".join(agent["message"] for agent in agents))
             self.pop_up(message)
-        self._open(address.url(canvas), server.stop)
+        self._open(address, canvas, server.stop)
         asyncio.run(server.run(listener))
 
-    def _open(self, url: str, closed: Callable[[], None] | None) -> None:
+    def _open(
+        self, address: Address, canvas: str | None, closed: Callable[[], None] | None
+    ) -> None:
         """`closed` stops the server, if it is this process that runs it."""
         if self._args.no_open:
             return
+        url = address.url(canvas, tickets.issue(self._folder))
         if self._args.window:
             if command := desktop.window_command(url, self._folder / "browser", os.environ):
                 self._open_window(command, closed)

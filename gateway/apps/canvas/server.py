@@ -36,9 +36,10 @@ class Address:
         except (OSError, ValueError):
             return None
 
-    def url(self, canvas: str | None = None) -> str:
+    def url(self, canvas: str | None = None, ticket: str | None = None) -> str:
+        query = f"ticket={ticket}" if ticket else f"key={self.key}"
         fragment = f"#/canvas/{canvas}" if canvas else ""
-        return f"http://127.0.0.1:{self.port}/?key={self.key}{fragment}"
+        return f"http://127.0.0.1:{self.port}/?{query}{fragment}"
 
 
 def listen(folder: Path, port: int | None) -> tuple[socket.socket, Address]:

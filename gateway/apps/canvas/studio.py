@@ -18,7 +18,7 @@ _log = logging.getLogger("fold.canvas")
 
 class Studio:
     def __init__(self, folder: Path, words: Words, programs: Programs, *, alerts: bool) -> None:
-        self.words, self.programs = words, programs
+        self.folder, self.words, self.programs = folder, words, programs
         self.shelf = Shelf(folder, self.report)
         self.pages: set[Page] = set()
         self.desks: dict[str, Desk] = {}

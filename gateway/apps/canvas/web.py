@@ -16,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from fold.gateway.apps.canvas import tickets
 from fold.gateway.apps.canvas.desk import Desk
 from fold.gateway.apps.canvas.export import exported, file_stem
 from fold.gateway.apps.canvas.folder import picture_type
@@ -44,8 +45,8 @@ _HEADERS = {
 class Gate:
     """Host stops DNS rebinding, Origin stops other sites, and the key stops other accounts."""
 
-    def __init__(self, app: ASGIApp, port: int, key: str, words: Words) -> None:
-        self._app, self._key, self._words = app, key, words
+    def __init__(self, app: ASGIApp, port: int, key: str, folder: Path, words: Words) -> None:
+        self._app, self._key, self._folder, self._words = app, key, folder, words
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
         self._cookie = f"fold-canvas-{port}"
 
@@ -63,7 +64,7 @@ class Gate:
             await send(message)
 
         app: ASGIApp = self._app
-        if known and scope["path"] == "/" and self._is_key(request.query_params.get("key")):
+        if known and scope["path"] == "/" and self._admits(request):
             app = welcome = RedirectResponse("/", 303)
             welcome.set_cookie(self._cookie, self._key, httponly=True, samesite="strict")
         elif not (known and self._from_the_page(request, host)):
@@ -72,6 +73,11 @@ class Gate:
             await send({"type": "websocket.close", "code": 1008})
         else:
             await app(scope, receive, guarded)
+
+    def _admits(self, request: HTTPConnection) -> bool:
+        if ticket := request.query_params.get("ticket"):
+            return tickets.redeem(self._folder, ticket)
+        return self._is_key(request.query_params.get("key"))
 
     def _from_the_page(self, request: HTTPConnection, host: str) -> bool:
         origin = request.headers.get("origin")
@@ -143,4 +149,5 @@ def build_app(studio: Studio, start_folder: Path, port: int, key: str) -> ASGIAp
         WebSocketRoute("/ws", connect),
         Mount("/static", StaticFiles(directory=STATIC, check_dir=False)),
     ]
-    return Gate(Starlette(routes=routes, exception_handlers={Problem: not_found}), port, key, words)
+    app = Starlette(routes=routes, exception_handlers={Problem: not_found})
+    return Gate(app, port, key, studio.folder, words)

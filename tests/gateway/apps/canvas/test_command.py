@@ -8,6 +8,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 
 from fold import FoldError
@@ -15,7 +16,7 @@ from fold.gateway.apps.canvas import cli, desktop, web
 from fold.gateway.apps.canvas.words import Words
 from tests.support.canvas import Client, fill, scripted
 from tests.support.homes import ROOT
-from tests.support.processes import listening, running, wait_for
+from tests.support.processes import running, wait_for
 
 
 def program(path, script):
@@ -100,9 +101,13 @@ def test_the_launcher_opens_an_app_window_and_closing_it_stops_the_server(tmp_pa
     absent = dict.fromkeys(("FOLD_CANVAS_CLAUDE", "FOLD_CANVAS_CODEX"), str(tmp_path / "absent"))
     with running(script, log=tmp_path / "log", env=environ | absent) as process:
         url, window = printed(tmp_path / "log"), tmp_path / "window"
-        flags = {f"--app={url}", f"--user-data-dir={home}/canvas/browser"}
-        wait_for(lambda: window.exists() and flags <= set(window.read_text().splitlines()))
-        assert listening(urlsplit(url).port)
+        profile = f"--user-data-dir={home}/canvas/browser\n"
+        wait_for(lambda: window.exists() and profile in window.read_text())
+        key = urlsplit(url).query.removeprefix("key=")
+        assert key not in window.read_text()
+        opened = window.read_text().splitlines()[0].removeprefix("--app=")
+        first, second = (httpx2.get(opened, trust_env=False, timeout=60) for _ in range(2))
+        assert (key in first.headers["set-cookie"], second.status_code) == (True, 403)
         (tmp_path / "closed").touch()
         assert process.wait(60) == 0
     assert "Claude Code was not found" in (tmp_path / "notified").read_text()

@@ -11,6 +11,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from fold.gateway.apps.canvas import folder as folders
+from fold.gateway.apps.canvas import tickets
 from fold.gateway.apps.canvas.folder import Folder
 from fold.gateway.apps.canvas.markup import Markup
 from tests.support.canvas import fill
@@ -65,6 +66,18 @@ def test_only_this_machines_browser_on_this_page_with_the_key_is_served(served, 
     policy = get("/").headers["content-security-policy"]
     assert policy.startswith("default-src 'none'; script-src 'self';") and "unsafe" not in policy
     assert (served.config / "address").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_ticket_that_is_wrong_or_old_admits_nobody(served, get):
+    def status(ticket):
+        return get(f"/?ticket={ticket}", Cookie="").status_code
+
+    old, _forgotten = tickets.issue(served.config), tickets.issue(served.config)
+    for file in served.config.glob("ticket-*"):
+        os.utime(file, (0, 0))
+    assert [status(ticket) for ticket in (old, "wrong", "../address", "")] == [403] * 4
+    assert status(tickets.issue(served.config)) == 303
+    assert not list(served.config.glob("ticket-*"))
 
 
 def test_nothing_outside_the_folder_is_read_even_through_a_link(served, tab, get, tmp_path):

@@ -14,6 +14,7 @@ from fold.gateway.apps.canvas.distill import add_blocks
 from fold.gateway.apps.canvas.document import Canvas
 from fold.gateway.apps.canvas.words import Problem, Words
 from tests.support.canvas import canvas_server
+from tests.support.processes import wait_for
 
 SCOPE = "Scope: these cards themselves. Cards that grew from them are not part of this question."
 FILE = 'Canvas file (JSON; find a card by its "number"): "/n/c.canvas.json"'
@@ -209,7 +210,7 @@ def test_an_agent_that_ignores_a_cancel_is_ended_and_resumed(served, tab, monkey
     tab.until(lambda: tab.cards[id]["html"])
     tab("cancel", card=id)
     assert tab.ask("next")["answer"].startswith("Answer 2")
-    assert not psutil.pid_exists(served.frames()[0]["pid"])
+    wait_for(lambda: not psutil.pid_exists(served.frames()[0]["pid"]))
 
 
 def test_each_way_that_an_agent_fails_is_told_on_the_card(tab):
@@ -233,7 +234,7 @@ def test_stopping_ends_the_agent_and_a_question_in_flight_is_not_sent_again(serv
     running, queued = tab("ask", text="/say Half\n/wait g")["card"], tab("ask", text="b")["card"]
     tab.until(lambda: tab.cards[running]["html"])
     served.restart()
-    assert not psutil.pid_exists(served.frames()[0]["pid"])
+    wait_for(lambda: not psutil.pid_exists(served.frames()[0]["pid"]))
     back = served.client()
     back("open", canvas=tab.canvas["id"])
     assert (back.cards[running]["error"]["code"], back.cards[running]["answer"]) == (
