@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from fold.gateway.team.team import Team
 
 _MOST_CONNECTIONS = 4096
+_CLOSING = 5.0  # seconds for a stopped worker's browser and connections
 
 
 def run_worker(_: Home, args: Namespace) -> int:
@@ -34,9 +36,11 @@ def run_worker(_: Home, args: Namespace) -> int:
             worker = Worker(team, args.queue or QUEUES, args.concurrency, args.takeover)
             if logging.lastResort:
                 logging.lastResort.addFilter(worker.is_news)
-            if not await worker.run():
-                team.close()
-                os._exit(0)  # Python would wait for the thread that is stuck
+            await worker.run()
+            closing_down = threading.Thread(target=team.close, daemon=True)
+            closing_down.start()
+            closing_down.join(_CLOSING)
+            os._exit(0)  # Python would wait, without limit, for any task or thread that is stuck
 
         asyncio.run(work())
     return 0

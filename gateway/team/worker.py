@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from procrastinate import JobContext
+from procrastinate.worker import Worker as Taker
 from psycopg import OperationalError
 
 from fold.gateway.server.logs import account_of, log, logger
@@ -35,6 +36,7 @@ class Worker:
         self._seats = {PASSES: passes, MEDIA: _MEDIA_AT_ONCE, REPLIES: _MOST_STREAMS}
         self._threads = ThreadPoolExecutor(passes + _MEDIA_AT_ONCE + 1, "job")
         self._stopping = asyncio.Event()
+        self._takers: dict[str, Taker] = {}  # by queue
         self._fault: str | None = None
         run_pass = Passes(team).run
         self._task("pass", run_pass)
@@ -43,24 +45,22 @@ class Worker:
         self._task("prune", lambda _, person: self._prune(person))
         streams.register(team)
 
-    async def run(self) -> bool:
-        """Until SIGINT or SIGTERM. Returns whether every job under way was finished."""
+    async def run(self) -> None:
+        """Until SIGINT or SIGTERM, and for a bounded time after. Threads may be left running."""
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
-        await self._team.jobs.app.open_async()
-        tasks = [asyncio.create_task(self._work(queue)) for queue in self._queues]
-        tasks.append(asyncio.create_task(self._sweep()))
-        log(logging.INFO, "working", f"Working on: {', '.join(self._queues)}", queues=self._queues)
-        await self._stopping.wait()
-        for task in tasks:
-            task.cancel()
-        _, late = await asyncio.wait(tasks, timeout=_SHUTDOWN)
-        if late:
-            log(logging.WARNING, "abandoned", "Not waiting longer; another worker takes it over.")
+        working = asyncio.create_task(self._work_all())
+        told = asyncio.create_task(self._stopping.wait())
+        await asyncio.wait([working, told], return_when=asyncio.FIRST_COMPLETED)
+        # Not by cancelling: a task that is waiting for a pooled connection can miss that.
+        for taker in self._takers.values():
+            taker.stop()
+        await asyncio.wait([working], timeout=_SHUTDOWN)
+        if working.done():
+            working.result()
         else:
-            await self._team.jobs.app.close_async()
+            log(logging.WARNING, "abandoned", "Not waiting longer; another worker takes it over.")
         log(logging.INFO, "stopped", "Stopped")
-        return not late
 
     def is_news(self, record: logging.LogRecord) -> bool:
         """A filter for libraries' records: each of Procrastinate's tasks reports an outage."""
@@ -89,11 +89,20 @@ class Worker:
     async def _in_thread(self, work: Callable[[], object]) -> None:
         await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
+    async def _work_all(self) -> None:
+        await self._team.jobs.app.open_async()
+        sweeping = asyncio.create_task(self._sweep())
+        log(logging.INFO, "working", f"Working on: {', '.join(self._queues)}", queues=self._queues)
+        await asyncio.gather(*map(self._work, self._queues))
+        sweeping.cancel()
+        await self._team.jobs.app.close_async()
+
     async def _work(self, queue: str) -> None:
         """Procrastinate's worker ends when it loses the database, or was taken for dead."""
         while not self._stopping.is_set():
             try:
-                await self._team.jobs.app.run_worker_async(
+                taker = self._takers[queue] = Taker(
+                    self._team.jobs.app,
                     queues=[queue],
                     concurrency=self._seats[queue],
                     fetch_job_polling_interval=_POLL if queue == PASSES else 4 * _POLL,
@@ -104,6 +113,7 @@ class Worker:
                     delete_jobs="always",
                     install_signal_handlers=False,
                 )
+                await taker.run()
             except Exception as error:
                 self._cut_off(error)
             with suppress(TimeoutError):

@@ -4,8 +4,10 @@ import asyncio
 import secrets
 import threading
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+
+from procrastinate.worker import Worker
 
 from fold import FoldStore
 from fold.gateway.delivery.ledger import Ledger
@@ -38,11 +40,12 @@ def reading(team, **pace):
             how = {"shutdown_graceful_timeout": 0, "install_signal_handlers": False}
             how |= {"concurrency": 500, "delete_jobs": "always", "fetch_job_polling_interval": 0.2}
             how["update_heartbeat_interval"] = 0.5
-            task = asyncio.create_task(app.run_worker_async(queues=["replies"], **how))
+            worker = Worker(app, queues=["replies"], **how)
+            task = asyncio.create_task(worker.run())
+            await asyncio.sleep(0)  # its first step forgets any stop
             await asyncio.wrap_future(stop)
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
+            worker.stop()  # a cancellation can be lost
+            await task
 
     streams.register(own, replace(QUICK, **pace))
     thread = threading.Thread(target=asyncio.run, args=(work(),))

@@ -1,8 +1,10 @@
 """A stream has one owner, whatever becomes of workers and of the database."""
 
+import asyncio
+import logging
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -12,6 +14,7 @@ from fold.gateway.team import streams
 from fold.gateway.team.database import UNAVAILABLE
 from fold.gateway.team.streams.ownership import Ownership, ReplacedError
 from fold.gateway.team.streams.post import Post
+from fold.gateway.team.worker import Worker
 from tests.support.batches import ask
 from tests.support.ntfy import text
 from tests.support.postgres import PostgresServer
@@ -20,6 +23,7 @@ from tests.support.streams import count, on_ntfy, one, opened, reading
 from tests.support.teams import jobs, new_team, working
 
 OWNER = "SELECT owner FROM fold.streams"
+WAITING = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'"
 
 
 def take_job_away(team):
@@ -102,7 +106,6 @@ def test_replies_wait_at_the_provider_while_the_database_is_away(bot, caplog):
 
 def test_workers_that_freeze_and_stop(team, ntfy, tmp_path):
     ann, bob = on_ntfy(team, ntfy, "ann"), on_ntfy(team, ntfy, "bob")
-    waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'"
     with working(team, tmp_path / "old", "--takeover", "5", "--queue", "replies") as old:
         opened(team)
         with team.database.connect() as gate, reading(team):
@@ -110,7 +113,7 @@ def test_workers_that_freeze_and_stop(team, ntfy, tmp_path):
             gate.execute("BEGIN; LOCK fold.asks IN EXCLUSIVE MODE")
             gate.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             ann.phone.type("caught")
-            wait_for(lambda: count(team, waiting))
+            wait_for(lambda: count(team, WAITING))
             with frozen(old):
                 gate.execute("ROLLBACK")
                 take_job_away(team)
@@ -124,6 +127,33 @@ def test_workers_that_freeze_and_stop(team, ntfy, tmp_path):
         bob.heard("meanwhile", "after")
     assert ann.said() == ["caught"] and jobs(team, "stream") == ["todo"]
     assert old.returncode == 0 and ann.phone.topic not in old.said()
+
+
+def test_a_worker_that_is_stopped_waits_for_no_stuck_thread(team, ntfy, tmp_path):
+    on_ntfy(team, ntfy, "ann")
+    with team.database.connect() as gate:
+        gate.execute("BEGIN; LOCK fold.kept_replies")
+        gate.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        with working(team, tmp_path / "log", "--queue", "replies") as worker:
+            wait_for(lambda: count(team, WAITING) and jobs(team, "stream") == ["doing"])
+    assert worker.returncode == 0
+
+
+def test_a_signal_is_heard_by_a_worker_that_is_still_connecting(team, monkeypatch, caplog):
+    manager = team.jobs.app.job_manager
+    register = manager.register_worker
+
+    async def as_a_pool_waits():
+        signal.raise_signal(signal.SIGTERM)
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(0.05)
+        return await register()
+
+    monkeypatch.setattr(manager, "register_worker", as_a_pool_waits)
+    monkeypatch.setattr("fold.gateway.team.worker._SHUTDOWN", 60)
+    caplog.set_level(logging.INFO, "fold")
+    asyncio.run(Worker(team, ["replies"], 1, 30).run())
+    assert "Stopped" in caplog.text and "Not waiting longer" not in caplog.text
 
 
 def test_a_killed_worker_and_a_killed_database_lose_no_reply(ntfy, tmp_path):
