@@ -1,15 +1,20 @@
 """Starting servers on loopback, and waiting for them."""
 
 import os
+import random
 import shutil
 import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OURS = range(10_000 + _WORKER % 4, 32_000, 4)
+_PORTS = cycle(random.SystemRandom().sample(_OURS, len(_OURS)))  # two runs may share a machine
 
 
 def tool(name):
@@ -20,9 +25,12 @@ def tool(name):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that stays free: the system hands out higher ones, and each pytest worker has its own."""
+    for port in islice(_PORTS, len(_OURS)):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_for(condition, seconds=60):
@@ -52,6 +60,6 @@ def running(*command, log=os.devnull, **options):
         process.terminate()
         process.send_signal(signal.SIGCONT)  # a test may have frozen it
         try:
-            process.wait(20)
+            process.wait(60)
         finally:
             process.kill()
