@@ -62,6 +62,17 @@ def test_the_first_format_opens(person):
     assert Tokens(person.home).find("fold_example").name == "travel"
 
 
+def test_the_second_format_opens_and_lasts_only_while_a_person_has_a_token(person):
+    shutil.copytree(FIXTURES / "formats" / "tokens-v2", person.path)
+    tokens = Tokens(person.home)
+    grants = [tokens.find(f"fold_example-{name}") for name in ("travel", "watch", "me")]
+    sorts = [(grant.name, grant.read_only, grant.person) for grant in grants]
+    assert sorts == [("travel", False, False), ("watch", True, False), ("me", False, True)]
+    tokens.revoke("me")
+    stored = (person.path / "tokens.json").read_text()
+    assert json.loads(stored)["format"] == 1 and "person" not in stored
+
+
 def test_tokens_made_at_once_are_all_kept(person):
     tokens = Tokens(person.home)
     with ThreadPoolExecutor(8) as pool:
