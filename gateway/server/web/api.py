@@ -16,7 +16,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from fold.gateway.jsontext import MOST_READ, parse_json
 from fold.gateway.server.web import renderings
 from fold.gateway.server.web.answers import answer, status_of
-from fold.gateway.server.web.calls import Call, Operation, writer
+from fold.gateway.server.web.calls import Call, Operation, writer, written_at
 from fold.gateway.server.web.openapi import document
 from fold.gateway.server.web.operations import OPERATIONS
 from fold.gateway.server.web.queries import read_query
@@ -120,9 +120,10 @@ class _Door:
             self._grant(request)
             body = None if data is None else parse_json(data, "the body")
             actor = writer(grant, query.get("actor"), self._tokens.grants)
-            now = (
-                self._gateway.home.moment(query["now"]) if "now" in query else self._gateway.clock()
-            )
+            now = clock = self._gateway.clock()
+            if "now" in query:
+                asked = self._gateway.home.moment(query["now"])
+                now = written_at(grant, asked, clock) if operation.writes else asked
             return operation.run(Call(self._gateway, self._store, grant, actor, now, query, body))
 
         async def look() -> Json:
@@ -137,7 +138,7 @@ class _Door:
         except FoldError as error:
             # The query fits its schema by now, so only a body can be malformed.
             target = error.details.get("target")
-            written = operation.body and not operation.renders and target not in operation.query
+            written = operation.writes and target not in operation.query
             malformed = target == "the body" or (written and "last_event_seq" not in error.details)
             return self._refusal(error, well_formed=not malformed)
         return answer(found["result"])

@@ -40,6 +40,10 @@ class Operation:
     ready: Callable[[Json, Json], object] = lambda result, query: True
     renders: bool = False  # it waits its turn with the other renderings
 
+    @property
+    def writes(self) -> bool:
+        return bool(self.body) and not self.renders
+
 
 def meant(grant: Grant, actor: str | None) -> str:
     return grant.name if actor is None or (actor == UNNAMED and not grant.person) else actor
@@ -58,6 +62,11 @@ def writer(grant: Grant, asked: str | None, grants: Callable[[], Iterable[Grant]
         )
         raise FoldError("forbidden", message, target="actor", actual=actor)
     return actor
+
+
+def written_at(grant: Grant, asked: datetime, clock: datetime) -> datetime:
+    """An agent cannot write in the future, where other agents' items would have expired."""
+    return asked if grant.person or asked <= clock else clock.astimezone(asked.tzinfo)
 
 
 def require_person(grant: Grant) -> None:

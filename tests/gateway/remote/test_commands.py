@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.agents import CONSOLE
 from tests.support.batches import ask, new
 from tests.support.edge import EdgeService
 from tests.support.homes import FIXTURES, Person, story
+from tests.support.hooks import items
 from tests.support.remote import answering, command, elsewhere
 
 DAY = """
@@ -157,6 +159,17 @@ def test_an_agents_token_is_neither_the_person_nor_another_actor(served, agent, 
     served.commit(new("fresh"))
     shown = [who.command("show").stdout for who in (agent, agent, themselves, themselves)]
     assert shown[0] == shown[1] == shown[2] != shown[3]
+
+
+def test_an_agents_clock_cannot_make_anything_expire_early(served, agent, themselves):
+    served.commit(*(new(name, "critical", expires="in:1h") for name in "ab"), new("c", "high"))
+    later, earlier = ((served.now + timedelta(days=days)).isoformat() for days in (1, -1))
+    crowding = {"id": "d", "weight": "high"}
+    assert agent.store.place(crowding, now=later)["now"] == served.now.isoformat()
+    assert {"a", "b"} <= {item["id"] for item in items(served)}
+    assert agent.store.signal("x", now=earlier)["now"] == earlier
+    assert agent.store.state(later)["now"] == later
+    assert themselves.store.signal("x", now=later)["now"] == later
 
 
 def test_a_path_wins_over_the_environments_url(served, agent, tmp_path, monkeypatch):

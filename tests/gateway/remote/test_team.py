@@ -26,8 +26,8 @@ def test_a_person_and_their_agent_meet_through_it(team, tmp_path):
         assert "发布？" in ada.command("show").stdout
         assert ada.command("annotate", "1", "好").returncode == 0
         assert (asking.result(60)["answer"], items(ada)) == ("好", [])
-        placed = agent.store.place({"id": "a"}, now="2026-10-09T09:00")
-        assert placed["now"] == "2026-10-09T09:00:00+08:00"
+        placed = agent.store.place({"id": "a"}, now="2020-10-09T09:00")
+        assert placed["now"] == "2020-10-09T09:00:00+08:00"
         assert agent.command("hook", "claude", "--approve=x", stdin=REQUEST).stdout.count("exist")
 
         for name, code in (("bo", "unauthorized"), ("nobody", "not_found")):
