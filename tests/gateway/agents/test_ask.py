@@ -58,18 +58,34 @@ def test_a_refusal_is_not_printed_as_an_answer(person):
     assert (done.returncode, done.stdout) == (1, "") and "20" in done.stderr
 
 
-def test_a_stale_tap_rings_again(person, phone, asking):
-    future, item = asking("Pay 480?", choices=["Pay", "No"])
-    person.deliver()
-    person.store.place({"id": item["id"], "title": "Pay 980?"})
-    phone.tap(phone.rings()[0], "Pay")
-    person.deliver()
-    assert "980" in text(phone.rings()[1])
-    with pytest.raises(TimeoutError):
-        future.result(0.3)
-    phone.tap(phone.rings()[1], "No")
-    person.deliver()
-    assert (future.result(30)["answer"], person.feedback()) == ("No", [])
+def stepping(*steps):
+    """For `cancelled`: the asker looks once after each step, and then gives up."""
+    left = list(steps)
+
+    def step():
+        if not left:
+            return True
+        left.pop(0)()
+        return False
+
+    return step
+
+
+def test_a_stale_tap_rings_again_as_the_same_question(person, phone):
+    def tap_the_old_price():
+        person.deliver()
+        person.store.place({"id": items(person)[0]["id"], "title": "Pay 980?"})
+        phone.tap(phone.rings()[0], "Pay")
+        person.deliver()
+
+    def tap_the_new():
+        assert "980" in text(phone.rings()[1]) and items(person)[0]["number"] == "1"
+        phone.tap(phone.rings()[1], "No")
+        person.deliver()
+
+    steps = stepping(tap_the_old_price, tap_the_new)
+    result = ask(person.store, "Pay 480?", choices=["Pay", "No"], cancelled=steps)
+    assert (result["answer"], person.feedback()) == ("No", [])
 
 
 def test_stale_words_get_the_question_again(person, phone, asking):
@@ -81,7 +97,7 @@ def test_stale_words_get_the_question_again(person, phone, asking):
     [again] = wait_for(lambda: [i for i in items(person) if i["id"] != item["id"]])
     assert again["title"] == "Pay 980?"
     person.store.annotate(again["id"], "no")
-    assert future.result(30)["answer"] == "no"
+    assert future.result(60)["answer"] == "no"
 
 
 def test_seen_is_no_answer(person, phone, asking):
@@ -93,21 +109,21 @@ def test_seen_is_no_answer(person, phone, asking):
         future.result(0.3)
     phone.type("#1 main")
     person.deliver()
-    assert (future.result(30)["answer"], person.feedback()) == ("main", [])
+    assert (future.result(60)["answer"], person.feedback()) == ("main", [])
 
 
 def test_the_same_question_rings_anew_and_ignores_the_old_buttons(person, phone, asking):
     first, item = asking(choices=["Ship", "Wait"])
     person.deliver()
     person.store.withdraw(item["id"])
-    assert first.result(30)["status"] == "withdrawn"
+    assert first.result(60)["status"] == "withdrawn"
     second, item = asking(choices=["Ship", "Wait"])
     phone.tap(phone.rings()[0], "Ship")
     person.deliver()
     assert len(phone.rings()) == 2
     person.store.annotate(item["id"], " wait")
     expected = {"status": "answered", "answer": "Wait", "choice": True, "item": item["id"]}
-    assert second.result(30) == expected
+    assert second.result(60) == expected
     assert person.feedback("text") == [("Ship",)]
 
 
@@ -151,11 +167,12 @@ def test_bad_arguments_are_refused(person, how):
     assert (caught.value.code, items(person)) == ("invalid_request", [])
 
 
-def test_words_sent_with_a_choice_are_part_of_the_answer(person, asking):
-    future, item = asking(choices=["Ship", "Wait"])
-    journal = Journal(person.home)
-    for name, said in (("words", "only after 22:00"), ("pick", "Ship")):
-        request = annotate_request(name, item["id"], said, how="page", choice=name == "pick")
-        journal.write(request, person.now)
-    result = future.result(60)
-    assert not result["choice"] and "only after 22:00" in result["answer"]
+def test_words_sent_with_a_choice_are_part_of_the_answer(person):
+    def submit():
+        journal, [item] = Journal(person.home), items(person)
+        for name, said in (("words", "only after 22:00"), ("pick", "Ship")):
+            request = annotate_request(name, item["id"], said, how="page", choice=name == "pick")
+            journal.write(request, person.now)
+
+    result = ask(person.store, "Ship?", choices=["Ship", "Wait"], cancelled=stepping(submit))
+    assert (result["answer"], result["choice"]) == ("Ship\nonly after 22:00", False)

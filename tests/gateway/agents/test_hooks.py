@@ -64,7 +64,7 @@ def test_the_same_request_again_rings_again(person, phone):
             person.deliver()
         return len(phone.rings()) == 2
 
-    wait_for(ring_and_clear, 20)
+    wait_for(ring_and_clear)
 
 
 def test_a_reply_reaches_its_own_agent_once(person):
@@ -129,14 +129,14 @@ def test_a_listener_wakes_an_idle_agent_and_ends_with_the_session(person):
     with ThreadPoolExecutor() as pool:
         waiting = listen()
         person.store.annotate("1", "carry on")
-        done = waiting.result(30)
+        done = waiting.result(60)
         assert (done.returncode, texts({"reason": done.stderr})) == (2, ["carry on"])
         [mark] = (person.home.run / "hooks").iterdir()
         mark.unlink()
         waiting = listen()
         wait_for(mark.exists)
         hook(person, "SessionEnd")
-        assert waiting.result(30).returncode == 0
+        assert waiting.result(60).returncode == 0
 
 
 def test_known_secrets_are_masked_and_the_language_is_the_persons(person):

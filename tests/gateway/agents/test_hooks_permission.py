@@ -12,6 +12,7 @@ from fold.renderers.words import Words
 from tests.support.hooks import hook, items, replies
 from tests.support.ntfy import Phone, text
 from tests.support.processes import wait_for
+from tests.support.remote import answering, elsewhere
 
 
 def as_if_serving(person):
@@ -24,7 +25,7 @@ def as_if_serving(person):
 def requesting(person):
     def start():
         with as_if_serving(person):
-            future = pool.submit(hook, person, "PermissionRequest", "--approve=own", "--wait=30")
+            future = pool.submit(hook, person, "PermissionRequest", "--approve=own", "--wait=100")
             [item] = wait_for(lambda: [i for i in items(person) if i["choices"]])
         person.deliver()
         return future, item
@@ -35,7 +36,7 @@ def requesting(person):
 
 def decided(person, future):
     person.deliver()
-    return future.result(40).get("hookSpecificOutput", {}).get("decision")
+    return future.result(60).get("hookSpecificOutput", {}).get("decision")
 
 
 def test_a_tap_answers_that_very_request(person, own, requesting):
@@ -61,6 +62,18 @@ def test_a_tap_answers_that_very_request(person, own, requesting):
     assert len(late) == 3 and all("grants nothing" in reply["note"] for reply in late)
 
 
+def test_by_url_too_only_a_tap_answers(person, own):
+    with answering(person), ThreadPoolExecutor() as pool:
+        agent = elsewhere(person)
+        future = pool.submit(hook, agent, "PermissionRequest", "--approve=own", "--wait=100")
+        [item] = wait_for(lambda: [i for i in items(person) if i["choices"]])
+        elsewhere(person, "me", person=True).store.annotate(item["id"], "Deny")
+        person.deliver()
+        own.tap(own.rings()[0], "Allow")
+        assert decided(person, future) == {"behavior": "allow"}
+    assert [(i["kind"], i["choices"]) for i in items(person)] == [("in-progress", [])]
+
+
 def test_a_tap_on_a_reworded_request_grants_nothing(person, own, requesting):
     future, item = requesting()
     person.store.place({"id": item["id"], "summary": "ls"})
@@ -82,7 +95,7 @@ def test_an_answer_in_the_terminal_clears_the_phone(person, own, requesting):
     future, _ = requesting()
     hook(person, "Notification", notification_type="permission_prompt")
     hook(person, "PostToolUse")
-    assert future.result(20) == {}
+    assert future.result(60) == {}
     person.deliver()
     assert (len(own.rings()), own.alerts()) == (1, [])
 

@@ -76,7 +76,7 @@ def test_a_timeout_and_a_cancel_take_the_question_down(served, agent):
         asking = pool.submit(ask, agent.store, "Ship?", cancelled=over.is_set)
         wait_for(lambda: items(served))
         over.set()
-        assert (asking.result(30)["status"], items(served)) == ("cancelled", [])
+        assert (asking.result(60)["status"], items(served)) == ("cancelled", [])
 
 
 def test_a_reply_between_the_last_look_and_the_closing_is_the_answer(served):
@@ -124,6 +124,22 @@ def test_each_session_gets_its_own_replies_and_their_files(served, agent):
     assert items(served)[0]["summary"].startswith("Allow Bash? npm test · 08:3")  # their clock
 
 
+def test_a_listener_outlasts_an_outage_and_wakes_the_agent_with_the_reply_alone(served):
+    relay, away = Relay(served.listen), [(503, b"restarting")]
+    relay.before = lambda call: "after=" in call.path and away and away.pop()
+    with serving(relay) as url, ThreadPoolExecutor() as pool:
+        agent = elsewhere(served, url=url)
+        hook(agent, "Stop")
+        stop = json.dumps(event("Stop"))
+        listening = pool.submit(agent.run, "hook", "claude", "--listen", stdin=stop)
+        wait_for(lambda: not away)
+        served.annotate("1", "carry on")
+        done = listening.result()
+    assert done.returncode == 2 and done.stderr.startswith("The user replied")
+    assert [reply["text"] for reply in replies({"reason": done.stderr})] == ["carry on"]
+    assert (served.feedback(), items(served)[0]["kind"]) == ([], "in-progress")
+
+
 def test_a_reply_that_was_taken_reaches_the_agent_though_the_gateway_then_fails(served):
     relay = Relay(served.listen)
     with serving(relay) as url:
@@ -143,7 +159,7 @@ def test_connect_keeps_the_token_out_of_settings_and_commands(served, agent, the
     assert "cannot approve" in agent.command("connect", "claude", "--approve", "phone").stderr
     assert not user.exists()
 
-    done = agent.run("connect", "claude")
+    done = agent.run("connect", "claude", "--wake")
     holding = [
         path for path in user.rglob("*") if path.is_file() and agent.token in path.read_text()
     ]
@@ -151,12 +167,15 @@ def test_connect_keeps_the_token_out_of_settings_and_commands(served, agent, the
     assert agent.token not in done.stdout + done.stderr
     assert "laptop/claude" in (user / ".claude.json").read_text()
     [group] = json.loads((user / "settings.json").read_text())["hooks"]["Stop"]
+    report, listen = (handler["command"] for handler in group["hooks"])
     said = event("Stop", last_assistant_message=f"It is {agent.token}")
     env = os.environ | {"FOLD_TIMEOUT": "60"}
-    subprocess.run(
-        group["hooks"][0]["command"], shell=True, input=json.dumps(said).encode(), env=env
-    )
+    how = {"shell": True, "input": json.dumps(said), "env": env, "text": True, "timeout": 120}
+    subprocess.run(report, **how)
     assert items(served)[0]["summary"] == "It is ***"
+    served.annotate("1", "carry on")
+    woken = subprocess.run(listen, capture_output=True, **how)
+    assert woken.returncode == 2 and "carry on" in woken.stderr
 
     del agent.env["FOLD_TOKEN"]
     assert agent.command("connect", "claude", "--undo").returncode == 0

@@ -12,8 +12,9 @@ import trustme
 from fold import FoldError, FoldStore
 from fold.gateway.server.web.tokens import Tokens
 from fold.gateway.store.client import Client
+from tests.support.agents import token
 from tests.support.proxy import serving
-from tests.support.remote import Relay, command, elsewhere
+from tests.support.remote import Relay, command
 
 SECRET = "fold_" + "s" * 43
 
@@ -172,7 +173,8 @@ def test_a_lost_answer_is_asked_for_again_and_doubles_nothing(served):
     busy = [(502, b"Bad gateway"), (429, b"")]
     relay.before = lambda call: busy and busy.pop()
     with serving(relay) as url:
-        store = elsewhere(served, url=f"{url}/fold/p/me/", person=True).store
+        secret = token(served, "me", person=True)
+        store = FoldStore(url=f"{url}/fold/p/me/", token=secret, timeout=600)  # a tenth, to retry
         receipts = [store.place({"id": "a"}), store.append("hello"), store.signal("x")]
     assert [receipt["batch_status"] for receipt in receipts] == ["already_committed"] * 3
     assert len(served.store.history()["records"]) == 3
