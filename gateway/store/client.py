@@ -15,7 +15,14 @@ from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from fold import __version__
 from fold.gateway.files import decode
-from fold.gateway.store.line import Answer, Line, StrangerError, UntrustedError, ascii_host
+from fold.gateway.store.line import (
+    Answer,
+    Line,
+    ProxyError,
+    StrangerError,
+    UntrustedError,
+    ascii_host,
+)
 from fold.kernel.errors import FoldError, Json, invalid
 
 TOKEN_PATTERN = "fold_[A-Za-z0-9_-]{43}"
@@ -23,6 +30,7 @@ TIMEOUT = 30.0  # seconds
 
 _NOTICE = 0.05  # seconds between looks at whether the caller still waits
 _IDLE = 4.0  # seconds for which a connection is used again; the gateway closes it after 5
+_SHAPES = "http://HOST:PORT, https://HOST or, in a team, https://HOST/p/NAME"
 _ABOUT_THE_REQUEST = (400, 403, 404, 409, 413)
 _ABOUT_THE_CALLER = ("unauthorized", "not_found")
 _PASSING = ("too_many_requests", "internal_error", "home_unusable", "database_unavailable")
@@ -90,10 +98,16 @@ class Client:
             raise self._away(f"{problem} to wait") from None
         except UntrustedError as error:
             problem = f"has a certificate that is not trusted: {error}."
-            message = f"{self.url} {problem} SSL_CERT_FILE can name your own authority."
+            own = os.environ.get("SSL_CERT_FILE")
+            missing = own and not os.path.isfile(own)  # which OpenSSL passes over in silence
+            cure = "names no file" if missing else "can name your own authority"
+            message = f"{self.url} {problem} SSL_CERT_FILE {cure}."
             raise FoldError("gateway_untrusted", message, target=self.url) from None
         except StrangerError as error:
             raise self._stranger(str(error)) from None
+        except ProxyError as error:
+            problem = f"cannot be reached through the proxy in HTTPS_PROXY: {error}"
+            raise self._away(f"{problem}. NO_PROXY can list the gateway") from None
         except OSError as error:
             why = error.strerror or "the connection was closed"
             problem = f"cannot be reached: {why}. Check the URL, and that `fold serve` runs there"
@@ -179,9 +193,7 @@ class Client:
         return OutageError("gateway_unreachable", f"{self.url} {problem}.", target=self.url)
 
     def _stranger(self, problem: str) -> FoldError:
-        cure = (
-            "Give the gateway's own URL, such as https://HOST or, in a team, https://HOST/p/NAME."
-        )
+        cure = f"Give the gateway's own URL, such as {_SHAPES}."
         return FoldError("not_a_gateway", f"{self.url} {problem}. {cure}", target=self.url)
 
     def _used(self) -> Line | None:
@@ -231,7 +243,7 @@ def _checked(token: object, target: str) -> str:
 
 def _address(url: object) -> SplitResult:
     """A URL that is refused is not quoted, since its fault may be a secret in it."""
-    shape = "must be like https://HOST or https://HOST/p/NAME"
+    shape = f"must be like {_SHAPES}"
     try:
         parts = urlsplit(url.strip() if isinstance(url, str) else "")
         _ = ascii_host(parts), parts.port

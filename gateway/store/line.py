@@ -27,6 +27,10 @@ class UntrustedError(Exception):
     """Its certificate failed."""
 
 
+class ProxyError(Exception):
+    """The proxy gave no tunnel."""
+
+
 class Answer(NamedTuple):
     status: int
     ours: bool
@@ -50,11 +54,16 @@ class Line:
             return
         via = self._proxy
         host, port = (ascii_host(via), via.port or 80) if via else (self._host, self._port)
-        # As bytes, the name needs no codec loaded.
-        self.socket = socket.create_connection((host.encode(), port), timeout)  # type: ignore[arg-type]
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if via:
-            self._tunnel(self.socket, via)
+        try:
+            # As bytes, the name needs no codec loaded.
+            self.socket = socket.create_connection((host.encode(), port), timeout)  # type: ignore[arg-type]
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if via:
+                self._tunnel(self.socket, via)
+        except (OSError, StrangerError) as error:
+            if not via:
+                raise
+            raise ProxyError(getattr(error, "strerror", None) or "it opens no tunnel") from None
         if self._secure:
             self.socket = self._encrypted(self.socket)
 
@@ -94,7 +103,7 @@ class Line:
         plain.sendall(_head(f"CONNECT {self._place}", headers))
         with plain.makefile("rb") as stream:
             if (status := _read_head(stream)[0]) != 200:
-                raise OSError(0, f"the proxy in HTTPS_PROXY answers HTTP {status}")
+                raise ProxyError(f"it answers HTTP {status}")
 
     def _encrypted(self, plain: "socket.socket") -> "socket.socket":
         import ssl
@@ -106,7 +115,9 @@ class Line:
         except ssl.SSLEOFError:
             raise ConnectionError from None
         except ssl.SSLError:
-            raise StrangerError("does not speak TLS as https:// needs") from None
+            raise StrangerError(
+                "does not speak TLS; `fold serve` by itself takes http://"
+            ) from None
 
 
 def ascii_host(address: SplitResult) -> str:

@@ -170,7 +170,7 @@ class _Door:
     def _admit(self, request: Request, *, rendering: bool = False) -> Grant:
         grant = self._grant(request)
         if grant.read_only and not rendering:
-            message = "This token can only render; make an agent's with `fold token add NAME`."
+            message = "This token is for widgets; make an agent's with `fold token add NAME`."
             raise FoldError("forbidden", message)
         if not grant.read_only and "token" in request.path_params:
             message = "A URL takes only a token from `fold token add NAME --read-only`."

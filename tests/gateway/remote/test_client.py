@@ -200,6 +200,8 @@ def test_a_certificate_is_checked_before_the_token_is_sent(tls, monkeypatch):
     talk, heard, authority = tls
     with raw(talk) as address:
         assert (failure(f"https://{address}").code, heard) == ("gateway_untrusted", [])
+        monkeypatch.setenv("SSL_CERT_FILE", f"{authority}.mistyped")
+        assert "SSL_CERT_FILE names no file" in failure(f"https://{address}").message
         monkeypatch.setenv("SSL_CERT_FILE", authority)
         assert FoldStore(url=f"https://{address}", token=SECRET).observations() == {}
     assert SECRET.encode() in heard[0]
@@ -222,3 +224,15 @@ def test_a_proxy_gets_a_tunnel_and_no_token(tls, monkeypatch):
         assert FoldStore(url="https://fold.test/p/me", token=SECRET).observations() == {}
     assert clear[0].startswith(b"CONNECT fold.test:443") and SECRET.encode() not in b"".join(clear)
     assert heard[0].startswith(b"GET /p/me/v1/observations")
+
+
+@pytest.mark.parametrize(
+    "sent", [b"", b"HTTP/1.1 407 Log in\r\n\r\n", b"SSH-2.0\r\n"], ids=range(3)
+)
+def test_a_proxy_that_gives_no_tunnel_is_named(sent, monkeypatch):
+    with raw(lambda line: line.recv(65536) and line.sendall(sent)) as address:
+        monkeypatch.setenv("https_proxy", f"http://me:hunter2@{address}")
+        monkeypatch.setenv("no_proxy", "x")
+        with pytest.raises(FoldError, match="through the proxy in HTTPS_PROXY") as raised:
+            Client("https://fold.test", SECRET, 60).call("me", {}, patience=0)
+    assert raised.value.code == "gateway_unreachable" and "hunter2" not in raised.value.message
