@@ -1,6 +1,6 @@
 """A team of 10,000 beside a team of 100, and beside Procrastinate's empty jobs.
 
-FOLD_PEOPLE sets the larger number. It takes about six minutes.
+FOLD_PEOPLE sets the larger number. It takes about ten minutes.
 """
 
 import http.client
@@ -123,7 +123,7 @@ class Company:
         assert datetime.now(UTC) < due, "the set-up ran into the briefs' time"
         time.sleep((due - datetime.now(UTC)).total_seconds())
         wait_for(lambda: jobs(self.team))
-        alerts, homes = [], iter(self.homes[:ACTIVE])
+        alerts, homes = [], cycle(self.homes[:ACTIVE])
         many = "SELECT FROM procrastinate_jobs WHERE task_name = 'pass' OFFSET 500 LIMIT 1"
         while not alerts or self.team.database.run(many):
             alerts.append(self.alert(next(homes)))
@@ -168,16 +168,20 @@ def _bare(url: str) -> App:
 
 
 def empty_jobs(postgres: PostgresServer, number: int) -> float:
-    """Seconds for as many workers to drain that many jobs, which do nothing."""
+    """Seconds for as many workers to drain that many jobs, which do nothing.
+
+    The jobs come first, with fresh statistics. Workers that had planned their fetch on an empty
+    table would take several times as long, which would flatter Fold.
+    """
     app = _bare(url := postgres.database())
     with app.open(), psycopg.connect(url, autocommit=True) as db, ExitStack() as stack:
         app.schema_manager.apply_schema()
+        app.tasks["empty"].batch_defer(*[{}] * number)
+        db.execute("ANALYZE")
         for _ in range(WORKERS):
             stack.enter_context(running(sys.executable, "-m", "benchmarks.team", url))
-        wait_for(lambda: db.execute("SELECT FROM procrastinate_workers").rowcount == WORKERS)
-        time.sleep(1)
+        wait_for(lambda: db.execute("SELECT FROM procrastinate_workers").rowcount)
         began = time.perf_counter()
-        app.tasks["empty"].batch_defer(*[{}] * number)
         while db.execute("SELECT FROM procrastinate_jobs ORDER BY id DESC LIMIT 1").rowcount:
             time.sleep(0.05)
         return time.perf_counter() - began

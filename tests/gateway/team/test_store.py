@@ -1,5 +1,6 @@
 """The log, ledger and shelf in PostgreSQL: what the suites on both stores cannot show."""
 
+import hashlib
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -9,11 +10,12 @@ import pytest
 
 from fold import FoldError, FoldStore
 from fold.gateway.delivery.ledger import Delivery, Ledger
+from fold.gateway.server.web.tokens import Tokens
 from fold.gateway.team import schema
 from fold.gateway.team.database import Database
 from fold.gateway.team.session import Session
 from fold.gateway.team.wire import fly
-from tests.support.homes import Person, story
+from tests.support.homes import FIXTURES, Person, story
 from tests.support.processes import free_port
 from tests.support.teams import TeamPerson, add, jobs, new_team
 
@@ -182,6 +184,29 @@ def test_a_bad_database_is_named_without_its_password(url, code):
 
 
 class TestMigrations:
+    def test_the_first_release_s_database_opens_whole(self, postgres, tmp_path, monkeypatch):
+        frozen, url = FIXTURES / "formats" / "team-v1", postgres.database()
+        for line in (frozen / "migrations.sha256").read_text().splitlines():
+            digest, name = line.split()
+            assert hashlib.sha256((schema.OURS / name).read_bytes()).hexdigest() == digest, name
+            shutil.copy(schema.OURS / name, tmp_path)
+        with monkeypatch.context() as then:
+            then.setattr(schema, "OURS", tmp_path)
+            new_team(url).close()
+        with psycopg.connect(url) as db:
+            db.execute("SET session_replication_role = replica")  # its tables come in any order
+            db.execute((frozen / "rows.sql").read_bytes())
+
+        with new_team(url, allowed_hosts=("127.0.0.1:59951",)) as team:
+            home = team.home(team.person("ann"))
+            assert b"".join(home.storage.lines()) == (frozen / "events.jsonl").read_bytes()
+            assert [n["text"] for n in FoldStore(home).feedback()["annotations"]] == ["周五可以"]
+            assert [d.action for d in Ledger(home, pytest.fail).deliveries()] == ["ring"]
+            assert home.checked_config.reader.lang == "zh"
+            assert [grant.name for grant in Tokens(home).grants()] == ["agent"]
+            assert home.shelf.read("attachments/note.txt") == b"kept"
+            assert FoldStore(home).place({"id": "later"})["event_seq"] == 3
+
     def test_many_may_start_at_once(self, postgres):
         url = postgres.database()
         with ThreadPoolExecutor(3) as pool:
