@@ -8,7 +8,7 @@ from fold.kernel.model import Annotation, Head, Item, Look
 from fold.kernel.state import State, family, require_item
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_RECENT_VIEWS = 400  # enough to read habits from
+RECENT_VIEWS = 400  # enough to read habits from
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +90,7 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
     ordered = tuple(sorted(found.values(), key=lambda note: note.event_seq))
     busy = {item.owner for item in items.values() if item.active and item.kind == "in-progress"}
     heard = {owner: at for owner in sorted(busy) if (at := state.last_heard(owner))}
-    views = tuple(state.views(_RECENT_VIEWS))
+    views = tuple(state.views(RECENT_VIEWS))
     looks = {name: look for name in (items if views else ()) if (look := state.look(name))}
     on_items = {name: tuple(on) for name, on in notes.items()}
     return Snapshot(state.head, items, ordered, on_items, heard, looks, views)

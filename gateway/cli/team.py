@@ -1,6 +1,7 @@
 """`worker`, and `serve` for a team."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -79,6 +80,8 @@ def _team(args: Namespace, frozen_after: float = 30.0) -> Iterator["Team"]:
     # It says at every attempt what Fold says once.
     logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
     _descriptors()
+    # Thousands of people pass through the caches, and each would set off a collection.
+    gc.set_threshold(50_000, 5, 5)
     with Team(read_settings(args), frozen_after=frozen_after) as team:
         yield team
 

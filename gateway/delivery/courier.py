@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from fold.channels.api import WINDOW_CLOSED, Failed, Message, Sent
 from fold.gateway.delivery import settle
 from fold.gateway.delivery.compose import Composed, Composer
-from fold.gateway.delivery.ledger import Delivery, Entries, Hearing, Ledger
+from fold.gateway.delivery.ledger import Delivery, Entries, Hearing, Ledger, Survey
 from fold.gateway.delivery.lookout import Lookout
 from fold.gateway.delivery.memory import Action, Memory, digest
 from fold.gateway.delivery.plan import window_shut
@@ -52,6 +52,7 @@ class Courier:
         self.memory = self._saved = Memory()
         self._made: list[Delivery] = []
         self._hearing = Hearing()
+        self._surveyed: Survey | None = None  # for a turn's first look
         self._prepared: set[tuple[str, int]] = set()
 
     def deliver(self) -> Report:
@@ -85,7 +86,8 @@ class Courier:
     def look(self) -> tuple[Snapshot, Situation, datetime]:
         # The ledger first: the snapshot then holds every annotation that its asks speak of.
         name, policy = self._outlet.name, self._outlet.policy
-        survey, now = self._ledger.survey(name), self._clock()
+        survey, self._surveyed = self._surveyed or self._ledger.survey(name), None
+        now = self._clock()
         snapshot, wishes = self._lookout.see(now)
         peers = {
             other: Peer(
@@ -131,7 +133,8 @@ class Courier:
     def _turn(self) -> Iterator[None]:
         home, name = self._journal.home, self._outlet.name
         with home.shelf.turn(f"send-{name}"):
-            recalled = _recall(self._ledger.memory(name))
+            self._surveyed = self._ledger.survey(name)
+            recalled = _recall(self._surveyed.memories.get(name))
             if recalled is None:
                 self._journal.warn(f"The ledger's entry for {name} is damaged; starting it afresh.")
             self.memory = self._saved = recalled or Memory()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import islice, takewhile
 
 from cronsim import CronSim
@@ -116,9 +117,16 @@ def _news(snapshot: Snapshot, policy: Policy, now: datetime) -> str:
 
 
 def _slots(cron: str, policy: Policy, after: datetime) -> Iterator[datetime]:
+    slot: datetime | None = after.astimezone(UTC).replace(microsecond=0)
+    while slot := _slot_after(cron, policy.zone, slot):
+        yield slot
+
+
+@lru_cache(1024)  # at 08:00, thousands of a team's people ask the same
+def _slot_after(cron: str, zone: tzinfo, after: datetime) -> datetime | None:
     # Begun inside the hour that the clocks repeat, it would give that hour's slots again.
-    start = after.astimezone(policy.zone).replace(fold=0)
-    return (slot for slot in (s.astimezone(UTC) for s in CronSim(cron, start)) if slot > after)
+    slots = (s.astimezone(UTC) for s in CronSim(cron, after.astimezone(zone).replace(fold=0)))
+    return next((slot for slot in slots if slot > after), None)
 
 
 def _between(

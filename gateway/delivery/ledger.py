@@ -5,8 +5,9 @@ Losing it loses no batch and doubles no reply. Alerts that still matter would ri
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any, Protocol, TypeVar
 
 from fold.channels.api import WINDOW_CLOSED, Inbox, Status
@@ -84,6 +85,7 @@ class LastReading:
 
 
 _COLUMNS = ", ".join(column.name for column in fields(Delivery))
+_VALUES = attrgetter(*_COLUMNS.split(", "))
 _ONCE = "ON CONFLICT DO NOTHING"
 _HEARING = "cursor, gap, spoke_at, shut, deaf_since, deaf_why"
 
@@ -111,7 +113,7 @@ class Entries:
 
     def note(self, delivery: Delivery) -> int:
         """Add a delivery, and return its row."""
-        stored: list[Any] = list(astuple(delivery))
+        stored: list[Any] = list(_VALUES(delivery))
         stored[0], stored[6] = delivery.at.isoformat(), json.dumps(delivery.items)
         query = f"INSERT INTO deliveries ({_COLUMNS}) VALUES ({', '.join('?' * len(stored))})"
         return self._db.execute(query, stored).lastrowid or 0
@@ -257,10 +259,6 @@ class Ledger:
     def write(self, work: Callable[[Entries], T]) -> T:
         """One transaction, on disk when this returns."""
         return self._storage.write(lambda db: work(Entries(db)))
-
-    def memory(self, channel: str) -> str | None:
-        rows = self._rows("SELECT body FROM memories WHERE channel = ?", channel)
-        return rows[0][0] if rows else None
 
     def hearing(self, channel: str) -> Hearing:
         query = f"SELECT {_HEARING} FROM inboxes WHERE channel = ?"

@@ -10,20 +10,21 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from psycopg import errors
 
 from fold.gateway.store.index import Index, Position, head_text
 from fold.gateway.store.log import line_of
 from fold.gateway.store.position import decoded, item_of, searchable
-from fold.gateway.store.sql import Sql
+from fold.gateway.store.sql import Row, Sql
 from fold.gateway.team.database import Database
 from fold.gateway.team.person import Person
 from fold.gateway.team.session import Result, Session, removed, transaction
-from fold.gateway.team.wire import Connection
+from fold.gateway.team.wire import Connection, Statement
 from fold.kernel.errors import Json
 from fold.kernel.model import Head, Item
+from fold.kernel.snapshot import RECENT_VIEWS
 
 T = TypeVar("T")
 
@@ -40,6 +41,31 @@ class _OvertakenError(Exception):
     pass
 
 
+class _Rehearsal:
+    """Notes what it is asked, and finds nothing."""
+
+    lastrowid = None
+
+    def __init__(self) -> None:
+        self.asked: list[Statement] = []
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Self:
+        self.asked.append((sql, parameters))
+        return self
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(())
+
+    def fetchone(self) -> None:
+        return None
+
+    def fetchall(self) -> list[Row]:
+        return []
+
+    def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> None:
+        raise TypeError("a position is only read")
+
+
 class _Remembering:
     """What is asked of one position has the same answer for ever. Threads may share it."""
 
@@ -48,13 +74,19 @@ class _Remembering:
         self._answers: dict[tuple[object, ...], Result] = {}
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Result:
-        key = (sql, *parameters)
-        if (answer := self._answers.get(key)) is None:
-            answer = self._fresh().execute(sql, parameters)
-            answer.fetchall()
-            if len(self._answers) < _MOST_KEPT and sql != _ITEMS:
-                self._answers[key] = answer
+        if (answer := self._answers.get((sql, *parameters))) is None:
+            (answer,) = self.together([(sql, parameters)])
         return answer
+
+    def together(self, statements: Sequence[Statement]) -> list[Result]:
+        """In one round trip."""
+        session = self._fresh()
+        answers = [session.execute(*statement) for statement in statements]
+        session.flush()
+        for (sql, parameters), answer in zip(statements, answers, strict=True):
+            if len(self._answers) < _MOST_KEPT and sql != _ITEMS:
+                self._answers[sql, *parameters] = answer
+        return answers
 
     def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> None:
         raise TypeError("a position is only read")
@@ -69,9 +101,21 @@ class _Position(Position):
             # JSON in PostgreSQL cannot hold NUL, and no item's id does.
             own = searchable(item_id).replace("\0", "?")
             ids = [own, *(name for name in (*self.head.roots, *below) if name not in known)]
-            rows = self._db.execute(_ITEMS, (json.dumps(ids), self.head.event_seq))
+            items = _ITEMS, (json.dumps(ids), self.head.event_seq)
+            if isinstance(self._db, _Remembering) and not known:
+                rows = self._db.together([items, *self._rest_of_a_snapshot()])[0]
+            else:
+                rows = self._db.execute(*items)
             known.update({name: decoded(body, item_of) for name, body in rows if body})
         return known.setdefault(item_id, None)
+
+    def _rest_of_a_snapshot(self) -> list[Statement]:
+        """A guess, which saves round trips if it is right and changes no answer."""
+        position = Position(rehearsal := _Rehearsal(), self.head)
+        position.pending()
+        position.annotations_on(self.head.roots)
+        position.views(RECENT_VIEWS)
+        return rehearsal.asked
 
 
 class _Index(Index):

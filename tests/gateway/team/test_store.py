@@ -11,10 +11,11 @@ import pytest
 from fold import FoldError, FoldStore
 from fold.gateway.delivery.ledger import Delivery, Ledger
 from fold.gateway.server.web.tokens import Tokens
-from fold.gateway.team import schema
+from fold.gateway.team import schema, session
 from fold.gateway.team.database import Database
 from fold.gateway.team.session import Session
 from fold.gateway.team.wire import fly
+from fold.kernel.snapshot import take_snapshot
 from tests.support.homes import FIXTURES, Person, story
 from tests.support.processes import free_port
 from tests.support.teams import TeamPerson, add, jobs, new_team
@@ -128,6 +129,17 @@ def test_a_failed_ledger_transaction_leaves_nothing(team):
     with pytest.raises(KeyError):
         ledger.write(work)
     assert ledger.deliveries() == []
+
+
+def test_a_cold_snapshot_of_a_flat_board_takes_two_round_trips(team, monkeypatch):
+    store = FoldStore(home := add(team, "ann"))
+    store.place([{"id": "a"}, {"id": "b"}])
+    store.annotate("b", "Why?")
+    trips = []
+    monkeypatch.setattr(session, "fly", lambda *asked: trips.append(asked) or fly(*asked))
+    snapshot = team.home(home.person).storage.read(lambda index: take_snapshot(index.now))
+    assert set(snapshot.items) == {"a", "b"} and [n.item for n in snapshot.pending()] == ["b"]
+    assert len(trips) == 2
 
 
 def test_a_connection_goes_on_after_a_statement_that_cannot_be_prepared(team):
