@@ -53,7 +53,10 @@ def name_of(error: Note) -> str:
 
 def propose(vault: Vault, error: Note, now: datetime, **said: str) -> Note:
     """The person's own account. It too waits, since a quick reply is not a verdict."""
-    proposed = cause(error) | said | {"status": "proposed"}
+    kept = cause(error)
+    if "text" in said:  # these were of the model's words
+        kept = {key: kept[key] for key in kept if key not in ("drafted_by", "confidence")}
+    proposed = kept | said | {"status": "proposed"}
     return vault.edit(error, {"root_cause": proposed}, by=PERSON, now=now)
 
 

@@ -27,7 +27,7 @@ def add_commands(commands: Any) -> None:
         parser = actions.add_parser(name, help=summary, description=summary)
         parser.set_defaults(run=run)
         if subject:
-            parser.add_argument("name", metavar=subject.upper(), help="its id or file name")
+            parser.add_argument("name", metavar=subject.upper(), help="its id, path or title")
         return parser
 
     add = action("add", _add, "Record an error. Its root cause then waits for confirmation.")
@@ -37,10 +37,11 @@ def add_commands(commands: Any) -> None:
     add.add_argument("--cause", metavar="TEXT", help="the root cause, as you now see it")
     add.add_argument("--severity", type=int, choices=range(1, 6), help="5 is the worst")
     add.add_argument(
-        "--point", action="append", default=[], metavar="ID", help="a related knowledge point"
+        "--point", action="append", default=[], metavar="POINT", help="a related knowledge point"
     )
     action("list", _list, "List the root causes and principles that wait, and the patterns.")
     confirm = action("confirm", _confirm, "Confirm an error's root cause.", "error")
+    confirm.add_argument("--cause", metavar="TEXT", help="default: the one proposed")
     confirm.add_argument("--category", choices=_CATEGORIES, help="default: the one proposed")
     action("blocked", _blocked, "Record that you stopped a repeat of this error.", "error")
     action("adopt", _adopt, "Adopt a proposed principle.", "principle")
@@ -49,6 +50,13 @@ def add_commands(commands: Any) -> None:
 def _find(vault: Vault, name: str, type: str) -> Note:
     if note := vault.find(name, type):
         return note
+    named = [
+        n for n in vault.notes(type) if name == n.path or name.casefold() == n.title.casefold()
+    ]
+    if len(named) == 1:
+        return named[0]
+    if ids := ", ".join(note.id for note in named):
+        raise FoldError("ambiguous_note", vault.words("errors.several", name=name, ids=ids))
     raise FoldError("unknown_note", vault.words(f"errors.unknown.{type}", name=name))
 
 
@@ -81,12 +89,16 @@ def _add(vault: Vault, args: Namespace) -> int:
 
 def _list(vault: Vault, args: Namespace) -> int:
     from fold.gateway.apps.vault.errors import causes, patterns, review
+    from fold.gateway.apps.vault.rules import confirmed
 
     words = vault.words
     lines = [
         words(f"errors.waits.{each.kind}", id=vault.read(each.path).id, text=each.summary)
         for each in review.waiting(vault)
     ]
+    for error in vault.notes("error"):
+        if not (causes.cause(error) or confirmed(error)):
+            lines.append(words("errors.waits.bare", id=error.id, text=causes.name_of(error)))
     for group in patterns.recurring(vault):
         lines.append(words("errors.recurs", title=causes.name_of(group[0]), n=len(group)))
     print("\n".join(lines) or words("errors.none"))
@@ -99,6 +111,8 @@ def _confirm(vault: Vault, args: Namespace) -> int:
     error = _find(vault, args.name, "error")
     if not (category := args.category or causes.cause(error).get("category")):
         raise FoldError("no_category", vault.words("errors.no_category", id=error.id))
+    if args.cause and args.cause.strip():
+        error = causes.propose(vault, error, args.now, text=args.cause)
     review.decide(vault, error, category, args.now)
     said = vault.words(f"errors.category.{category}")
     print(vault.words("errors.confirmed", title=causes.name_of(error), category=said))

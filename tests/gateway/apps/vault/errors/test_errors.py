@@ -90,3 +90,22 @@ def test_from_the_terminal(vault, capsys):
         command(vault, "error", "blocked", first)
     assert vault.find(principle.id).fields["validated_count"] == 1
     assert vault.find("kp").fields["mastery"] == "L1"
+
+
+def test_an_error_with_no_cause_is_listed_and_can_be_explained_by_its_title(vault, capsys):
+    point(vault, "kp", title="Locks")
+    command(vault, "error", "add", "Held a lock", "--point", "locks")
+    command(vault, "error", "list")
+    (held,) = vault.notes("error")
+    assert f"{held.id} has no root cause yet: Held a lock" in capsys.readouterr().out
+    command(vault, "error", "confirm", "held a lock", "--cause", "Haste", "--category", "avoidable")
+    assert causes.cause(vault.read(held.path)).items() >= {
+        ("text", "Haste"),
+        ("status", "confirmed"),
+    }
+    error(vault, "twin", title="Held a lock")
+    with pytest.raises(FoldError) as refused:
+        command(vault, "error", "blocked", "Held a lock")
+    assert refused.value.code == "ambiguous_note"
+    command(vault, "error", "blocked", held.path)
+    assert vault.read(held.path).fields["blocked"] == [FIRST]
