@@ -37,8 +37,12 @@ _CUES = {
     "learning": r"\b(learn\w*|study\w*|explain|understand|teach|quiz|revise|stuck|why|what (is|are)"
     r"|how (do|does))\b|学习|想学|复习|解释|理解|原理|讲讲|不懂|卡在|为什么|是什么|什么是|考考",
 }
+# "Should I ship without a rollback plan?" is no request for a plan.
+_YES_OR_NO = re.compile(r"(should|shall) (i|we)\b|我?们?(要不要|该不该)")
 
 
 def route(query: str) -> str:
     text = normal(query[:1000])
+    if _YES_OR_NO.match(text):
+        return "decision"
     return next((intent for intent, cue in _CUES.items() if re.search(cue, text)), "general")

@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from fold.gateway.apps.vault.context.assembler import assemble, gather_warnings
 from fold.gateway.apps.vault.context.settings import MOST_TOKENS
+from fold.gateway.apps.vault.days import questions
+from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.search import answers
 from fold.gateway.apps.vault.search.commands import TYPES
 from fold.gateway.apps.vault.search.index import Index
@@ -90,7 +92,25 @@ class ReadNote(Tool):
         return [_json({**found, "text": text[self.start : stop], **more})]
 
 
-TOOLS = {tool.name: tool for tool in (AssembleContext, CheckWarnings, SearchNotes, ReadNote)}
+class WaitingQuestions(Tool):
+    """What the vault would like to ask this person and has had no turn for, most pressing first.
+    Bring one up only where it fits the conversation."""
+
+    name = "waiting_questions"
+
+    def run(self, index: Index, now: datetime) -> list[str]:
+        with index.vault.steady():
+            waiting = questions.unasked(Today.of(index.vault, now))
+        found = [
+            {"kind": c.kind, "question": f"{c.title} {c.summary}", "note": c.path} for c in waiting
+        ]
+        return [_json({"questions": found})]
+
+
+TOOLS = {
+    tool.name: tool
+    for tool in (AssembleContext, CheckWarnings, SearchNotes, ReadNote, WaitingQuestions)
+}
 
 
 def _json(value: object) -> str:

@@ -7,10 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
-from fold import FoldError
-
 if TYPE_CHECKING:
-    from fold.gateway.apps.vault.days.today import Today
     from fold.gateway.apps.vault.vault import Vault
 
 
@@ -29,16 +26,6 @@ def _say(lines: Iterable[str], stream: TextIO) -> None:
         print("".join(c if c.isprintable() else " " for c in line), file=stream)
 
 
-def _today(vault: Vault, args: Namespace) -> Today:
-    from fold.gateway.apps.vault.days import ledger
-    from fold.gateway.apps.vault.days.today import Today
-
-    try:
-        return Today(vault, ledger.load(vault), args.now)
-    except ValueError:
-        raise FoldError("bad_ledger", vault.words("days.unreadable", path=ledger.PATH)) from None
-
-
 def _run(vault: Vault, args: Namespace) -> int:
     from fold import FoldStore
     from fold.gateway.apps.vault.days.run import describe, run
@@ -52,8 +39,9 @@ def _run(vault: Vault, args: Namespace) -> int:
 
 def _status(vault: Vault, args: Namespace) -> int:
     from fold.gateway.apps.vault.days.run import describe
+    from fold.gateway.apps.vault.days.today import Today
 
-    today = _today(vault, args)
+    today = Today.of(vault, args.now)
     last, waiting = today.ledger.last_run, today.open()
     head = vault.words("days.status" if last else "days.never_run", day=last, n=len(waiting))
     _say([head, *(f"  {ask.title} · {ask.summary}" for ask in waiting)], sys.stdout)
@@ -63,9 +51,10 @@ def _status(vault: Vault, args: Namespace) -> int:
 
 def _questions(vault: Vault, args: Namespace) -> int:
     from fold.gateway.apps.vault.days.questions import pool
+    from fold.gateway.apps.vault.days.today import Today
 
     with vault.steady():
-        ranked = pool(_today(vault, args))
+        ranked = pool(Today.of(vault, args.now))
     lines = [
         f"{each.score:3.0f}  {each.candidate.title} {each.candidate.summary}"
         f" [{vault.words(f'days.held.{each.held}' if each.held else 'days.held.not')}]"

@@ -21,6 +21,7 @@ from fold.gateway.apps.vault.vault import MACHINE, PERSON, Note, Vault, Writer
 MOST_INSIGHTS = 2
 _THINK_AFTER = timedelta(minutes=30)  # so that the draft can use what the person has answered
 _LISTED = 20
+_FEELINGS = ("mood", "energy")
 _NINE = re.compile(r"(?:[0-5][\s,、/]*){9}")
 _TASK = (
     "These are one person's records of their day. Write up to two insights that the records "
@@ -91,19 +92,20 @@ def answer(vault: Vault, day: date, text: str, at: datetime) -> bool:
     """Put a reply in that day's note, a line at a time. True if it held the grid."""
     note, rest, scored = daily(vault, day, at, PERSON), [], False
     fields: dict[str, Any] = {}
-    prefixes = {
-        word: key
-        for key, words in vault.words.entry("days.evening.prefix").items()
-        for word in words
-    }
+    listed = vault.words.entry("days.evening.prefix")
+    prefixes = {word: name for name, words in listed.items() for word in words}
     for line in filter(None, map(str.strip, text.splitlines())):
         head, *tail = re.split("[:：]", line, maxsplit=1)
+        key, said = prefixes.get(head.strip().casefold()), "".join(tail).strip()
         if _NINE.fullmatch(narrow := unicodedata.normalize("NFKC", line)):
             grid, scored = note.fields["grid"], True
             given = zip(GRID, re.findall(r"\d", narrow), strict=True)
             fields["grid"] = grid | {a: grid.get(a, {}) | {"score": int(n)} for a, n in given}
-        elif (key := prefixes.get(head.strip().casefold())) and tail and tail[0].strip():
-            fields[key] = list(dict.fromkeys([*fields.get(key, note.fields[key]), tail[0].strip()]))
+        elif key in _FEELINGS and re.fullmatch("[0-5０-５]", said):
+            fields[key] = int(said)
+        elif key and key not in _FEELINGS and said:
+            entry = _error(vault, day, said, at) if key == "errors_today" else said
+            fields[key] = list(dict.fromkeys([*fields.get(key, note.fields[key]), entry]))
         else:
             rest.append(line)
     more = "\n" + "\n".join(rest) + "\n"
@@ -111,6 +113,15 @@ def answer(vault: Vault, day: date, text: str, at: datetime) -> bool:
         note, fields, by=PERSON, now=at, append=more if rest and more not in note.body else ""
     )
     return scored
+
+
+def _error(vault: Vault, day: date, situation: str, at: datetime) -> str:
+    """The id of a new error. It goes by the words, so a reply taken twice records it once."""
+    id = f"err_{day:%Y%m%d}_{sha256(repr(situation).encode()).hexdigest()[:6]}"
+    if vault.find(id, "error") is None:
+        told = {"title": shorten(situation, 60), "occurred_at": day, "situation": situation}
+        vault.create("error", {"id": id, **told}, by=PERSON, now=at)
+    return id
 
 
 def daily(vault: Vault, day: date, now: datetime, by: Writer) -> Note:

@@ -10,6 +10,7 @@ from fold.gateway.apps.vault.days.settings import MOST_QUESTIONS
 from fold.gateway.apps.vault.days.today import Today
 
 PRESSING = MILESTONE  # from this score, a question may ring
+_OFFERED = 3  # to a conversation
 _SAME_KIND = timedelta(hours=48)
 _SAME_SUBJECT = timedelta(days=7)
 _WINDOW_OF = {"capture": 1, "reflection": 2, "learning": 2}  # other kinds take either
@@ -35,6 +36,12 @@ def pool(today: Today) -> list[Ranked]:
     weights = {kind: feedback.question_weight(today.vault, kind, today.now) for kind in kinds}
     scored = sorted(((c, c.points * weights[c.kind]) for c in found), key=lambda pair: -pair[1])
     return [Ranked(candidate, score, _held(today, candidate, score)) for candidate, score in scored]
+
+
+def unasked(today: Today) -> list[Candidate]:
+    """The best of those that only the day's cap or its windows hold back."""
+    held = (each for each in pool(today) if each.held in (None, "enough", "window"))
+    return [] if today.muted else [each.candidate for each in held][:_OFFERED]
 
 
 def ask(today: Today) -> Iterator[str]:

@@ -2,9 +2,10 @@
 
 from datetime import date, datetime, time, timedelta
 from hashlib import sha256
-from typing import Any
+from typing import Any, Self
 
-from fold.gateway.apps.vault.days.ledger import Ask, Kind, Ledger
+from fold import FoldError
+from fold.gateway.apps.vault.days.ledger import PATH, Ask, Kind, Ledger, load
 from fold.gateway.apps.vault.days.settings import DaySettings
 from fold.gateway.apps.vault.text import shorten
 from fold.gateway.apps.vault.vault import Note, Vault
@@ -22,6 +23,14 @@ class Today:
         self.day = self.now.date()
         self.settings = vault.config.section(DaySettings)
         self.night = self.at(_NIGHT, self.day + DAY)
+
+    @classmethod
+    def of(cls, vault: Vault, now: datetime) -> Self:
+        """For looking on. Only a run mends a damaged ledger."""
+        try:
+            return cls(vault, load(vault), now)
+        except ValueError:
+            raise FoldError("bad_ledger", vault.words("days.unreadable", path=PATH)) from None
 
     def at(self, clock: time, day: date | None = None) -> datetime:
         return datetime.combine(day or self.day, clock, self.vault.config.zone)

@@ -33,7 +33,7 @@ def warnings(vault, query, rule):
 @pytest.mark.parametrize(
     ("intent", "queries"),
     {
-        "decision": ["这个降级方案能接受吗", "Should I take the job?"],
+        "decision": ["这个降级方案能接受吗", "Should I ship with no rollback plan?"],
         "recall": ["我上次关于 Redis 是怎么想的？", "What did I decide last time?"],
         "learning": ["解释一下幻读", "Explain phantom reads"],
         "reflection": ["复盘一下这周", "What went wrong in May?"],

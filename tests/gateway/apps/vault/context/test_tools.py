@@ -3,14 +3,16 @@
 import asyncio
 import json
 import os
+from datetime import timedelta
 
 import mcp
 
 from fold.gateway.apps.vault.context.server import vault_server
+from fold.gateway.apps.vault.days import ledger
 from tests.support import tiny_models
 from tests.support.homes import FOLD
 from tests.support.models import call
-from tests.support.vault import NOW, fresh_vault, write
+from tests.support.vault import NOW, add, fresh_vault, write
 
 
 def test_a_client_gets_context_warnings_and_notes(vault):
@@ -19,7 +21,10 @@ def test_a_client_gets_context_warnings_and_notes(vault):
         server = mcp.StdioServerParameters(command=FOLD, args=args, env=dict(os.environ))
         async with mcp.Client(server) as client:
             names = [tool.name for tool in (await client.list_tools()).tools]
-            assert names == ["assemble_context", "check_warnings", "search_notes", "read_note"]
+            assert names == [
+                *("assemble_context", "check_warnings", "search_notes", "read_note"),
+                "waiting_questions",
+            ]
             asked = {"query": "Deploy the migration on Friday?"}
             result = await client.call_tool("assemble_context", {**asked, "budget": 200})
             pack, notice = (block.text for block in result.content)
@@ -58,5 +63,18 @@ def test_a_wrong_call_is_refused_and_the_server_goes_on(vault, tmp_path):
             assert not (await call(client, "search_notes", query="starter"))["semantic"]
             fresh_vault(vault.root, search={"embedding": tiny_models.embedder(tmp_path / "m")})
             assert (await call(client, "search_notes", query="starter"))["semantic"]
+
+    asyncio.run(play())
+
+
+def test_questions_that_had_no_turn_are_offered_but_not_while_muted(vault):
+    stage = add(vault, "stage", "move", title="The move", end="2026-11-04")
+
+    async def play():
+        async with mcp.Client(vault_server(vault, lambda: NOW.replace(hour=23))) as client:
+            (asked,) = (await call(client, "waiting_questions"))["questions"]
+            assert (asked["note"], asked["question"][:12]) == (stage.path, "3 days to go")
+            ledger.save(vault, ledger.Ledger(muted_until=NOW + timedelta(days=1)))
+            assert (await call(client, "waiting_questions"))["questions"] == []
 
     asyncio.run(play())

@@ -284,6 +284,19 @@ def test_the_evening_adds_to_the_persons_own_note(person, tmp_path):
     assert "Walks help" in [item["summary"] for item in days.items("piece")]
 
 
+def test_the_evening_takes_a_mistake_once_and_asks_about_it_next_day(days):
+    days.run("21:30")
+    (asked,) = days.items("evening")
+    days.at("00:30", 2)
+    for _ in range(2):
+        days.answer(asked, "失误：没看日历就答应了\nMood: 4\n精力：２\nenergy: 9")
+    (mistake,), (note,) = days.vault.notes("error"), days.vault.notes("daily")
+    assert (mistake.fields["occurred_at"], note.fields["errors_today"]) == (FIRST, [mistake.id])
+    assert (note.fields["mood"], note.fields["energy"], note.body.strip()) == (4, 2, "energy: 9")
+    days.run("12:30")
+    assert [item["summary"] for item in days.items("q")] == ["没看日历就答应了"]
+
+
 def test_a_damaged_ledger_is_set_aside_and_the_cap_holds(days):
     add(days.vault, "stage", "stg", end=FIRST.replace(day=5))
     days.run("07:30")
