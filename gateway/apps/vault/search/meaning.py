@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _AT_ONCE = 256  # passages between saves, so that an interrupted run loses little
+_REMEMBERED = 16  # queries: a pack comes back to its own after trying its sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ class Meaning:
         self._names = {"embedding": self._settings.embedding, "reranker": self._settings.reranker}
         self._models: dict[str, Any] = {}
         self._matrix: tuple[int | None, Vectors | None] | None = None
-        self._asked: tuple[str, Floats] | None = None
+        self._asked: dict[str, Floats] = {}
         self.troubles: dict[str, str] = {}  # by role
         self.english_only: set[str] = set()  # the roles that have been passed over for Chinese
 
@@ -97,10 +98,11 @@ class Meaning:
         model = self._embedder()
         if model is None or not self._reads("embedding", model, query):
             return None
-        if self._asked is None or self._asked[0] != query:
-            vectors = self._vectors([self._settings.query_prefix + query])
-            self._asked = None if vectors is None else (query, vectors[0])
-        return self._asked[1] if self._asked else None
+        if query not in self._asked:
+            if (vectors := self._vectors([self._settings.query_prefix + query])) is None:
+                return None
+            self._asked = dict([*self._asked.items(), (query, vectors[0])][-_REMEMBERED:])
+        return self._asked[query]
 
     def _reads(self, role: str, model: "Embedder | Reranker", text: str) -> bool:
         if not (reads := model.reads(text)):

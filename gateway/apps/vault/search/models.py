@@ -14,8 +14,8 @@ from fold.gateway.apps.vault.search.model_files import ModelFiles
 from fold.gateway.apps.vault.search.terms import is_chinese, storable
 
 Floats = NDArray[np.float32]
+_Mask = NDArray[np.int64]
 
-_BATCH = 16
 _CHINESE = "这份需求延期两周，错误根因还没确认"
 _MOST_CHARACTERS = 4000  # far beyond the tokens that are kept; the rest would only be cut off
 
@@ -45,12 +45,12 @@ class _Model:
         message = f"The model in {self._folder} cannot be used: {why}"
         return FoldError("model_unusable", message, target=str(self._folder))
 
-    def _run(self, texts: Sequence[Any]) -> Iterator[tuple[list[int], Floats, NDArray[np.int64]]]:
+    def _run(self, texts: Sequence[Any], batch: int) -> Iterator[tuple[list[int], Floats, _Mask]]:
         """In batches of like length: the texts' places, the model's output, and the mask."""
         encoded = self._tokenizer.encode_batch(list(texts))
         order = sorted(range(len(encoded)), key=lambda n: len(encoded[n]))
-        for start in range(0, len(order), _BATCH):
-            places = order[start : start + _BATCH]
+        for start in range(0, len(order), batch):
+            places = order[start : start + batch]
             ids, mask, kinds = np.zeros((3, len(places), len(encoded[places[-1]])), np.int64)
             for row, n in enumerate(places):
                 length = len(encoded[n])
@@ -76,7 +76,7 @@ class Embedder(_Model):
     def __call__(self, texts: Sequence[str]) -> Floats:
         """A row of length 1 for each text."""
         rows: dict[int, Floats] = {}
-        for places, output, mask in self._run([_fit(text) for text in texts]):
+        for places, output, mask in self._run([_fit(text) for text in texts], batch=16):
             if output.shape[-1] < 8:
                 raise self._unusable("it gives scores, not embeddings.")
             if output.ndim == 3:
@@ -94,7 +94,8 @@ class Reranker(_Model):
     def __call__(self, query: str, passages: Sequence[str]) -> list[float]:
         """How well each passage answers the query, as a logit."""
         scores: dict[int, float] = {}
-        for places, output, _ in self._run([(_fit(query), _fit(p)) for p in passages]):
+        # These few differ much in length: in one batch, half the work would go on padding.
+        for places, output, _ in self._run([(_fit(query), _fit(p)) for p in passages], batch=1):
             if output.ndim != 2 or output.shape[1] > 2:
                 raise self._unusable("it gives embeddings, not scores.")
             scores.update(zip(places, output[:, -1].tolist(), strict=True))

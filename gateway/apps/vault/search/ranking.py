@@ -15,6 +15,8 @@ Stage = Literal["words", "meaning", "fused", "reranked"]
 STAGES: tuple[Stage, ...] = ("words", "meaning", "fused", "reranked")
 
 _CANDIDATES = 30  # from each of the two lists
+# Bytes. The reranker reads 160 tokens in all, so a longer query would crowd out the passage.
+_QUESTION = 240
 _RRF = 10  # reciprocal rank fusion's constant; the usual 60 is for far longer lists
 # Two texts tell of one situation if they share this many words, and this much of their words.
 _ALIKE_WORDS, _ALIKE_WORDING = 2, 0.4
@@ -75,7 +77,8 @@ class Ranking:
             share, cosine = shares.get(n, 0.0), near[n].cosine if n in near else None
             relevant = share >= _BEARING_WORDS or self._bears(cosine)
             hits.append(Hit(restore(self._tables.kept(n)), chosen[n], share, cosine, relevant))
-        return (self._reranked(query, hits) if stage == "reranked" else hits)[:k]
+        rerank = stage == "reranked" and len(query.encode("utf-8", "replace")) <= _QUESTION
+        return (self._reranked(query, hits) if rerank else hits)[:k]
 
     def similar(self, text: str, k: int, types: Collection[str] | None) -> list[Match]:
         most = max(k, _CANDIDATES)
