@@ -38,10 +38,15 @@ class Captured:
     note: Note
     new: bool
     unread: NotRead | None = None
+    remark: str | None = None  # on the file itself: a key under `inbox.file`
 
     def line(self, vault: Vault) -> str:
-        said = vault.words("inbox.captured" if self.new else "inbox.known", path=self.note.path)
-        return f"{said} {pointers.why_unread(vault, self.unread)}" if self.unread else said
+        said = [vault.words("inbox.captured" if self.new else "inbox.known", path=self.note.path)]
+        if self.unread:
+            said.append(pointers.why_unread(vault, self.unread))
+        if self.remark:
+            said.append(vault.words(f"inbox.file.{self.remark}"))
+        return " ".join(said)
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +122,8 @@ class Collector:
         path = path.expanduser().resolve()
         try:
             if not path.is_file() or not path.stat().st_size:
-                problem = "is empty" if path.is_file() else "is not a file"
+                absent = "is not a file. To capture those words, use --text"
+                problem = "is empty" if path.is_file() else absent
                 raise FoldError("nothing_to_capture", f"{path} {problem}.", path=str(path))
             with self.vault.locked("capture"):
                 return self._file(path, now, labels or Labels())
@@ -148,7 +154,7 @@ class Collector:
                 yield error
                 continue
             memo.put(key, "", stamp)
-            if captured.new or not watched:
+            if captured.new or captured.remark or not watched:
                 yield captured
         for each in trouble:
             yield FoldError("unreadable_file", f"{each.filename} cannot be read: {each.strerror}.")
@@ -179,21 +185,22 @@ class Collector:
     def _file(self, path: Path, now: datetime, labels: Labels) -> Captured:
         vault, digest = self.vault, pointers.hash_of(path)
         if known := self._by_hash("raw").get(digest):
-            return Captured(known, new=False)
+            pointed = "binary_ref" in known.fields
+            remark = self._again(path, digest, now, labels) if pointed else None
+            return Captured(known, new=False, remark=remark)
         reading = read(path, self.engines)
         title = shorten(labels.title or reading.title or path.stem, 200)
         pointer = None if reading.whole else self._by_hash("pointer").get(digest)
+        remark = self._again(path, digest, now, labels) if pointer else None
         if not reading.whole and pointer is None:
-            uri, size = pointers.uri_of(vault, path), path.stat().st_size
-            if (labels.copy or self.settings.copy_files) and size <= _LARGEST_COPY:
-                suffix = path.suffix if re.fullmatch(r"\.[A-Za-z0-9]+", path.suffix) else ""
-                place = f"00-Inbox/raw/{now:%Y-%m}/files/{digest[7:23]}{suffix}"
-                uri = pointers.uri_of(vault, vault.write_file(place, path.read_bytes(), by=PERSON))
+            kept = self._copy(path, digest, now, labels)
+            uri = pointers.uri_of(vault, kept or path)
+            remark = "too_large" if self._copies(labels) and not kept else None
             about = {
                 "title": title,
                 "uri": uri,
                 "storage": pointers.storage_of(uri),
-                "size_bytes": size,
+                "size_bytes": path.stat().st_size,
                 "content_hash": digest,
                 "captured_at": now,
                 "index_status": "unindexed" if reading.unread else "indexed",
@@ -212,7 +219,35 @@ class Collector:
         }
         note = vault.create("raw", fields, reading.text, by=PERSON, now=now)
         self._by_hash("raw")[digest] = note
-        return Captured(note, new=True, unread=reading.unread)
+        return Captured(note, new=True, unread=reading.unread, remark=remark)
+
+    def _again(self, path: Path, digest: str, now: datetime, labels: Labels) -> str | None:
+        """Given a known file, make the copy that is now asked for, or mend its pointer."""
+        pointer = self._by_hash("pointer").get(digest)
+        if pointer is None or layout.within(pointer.path, "00-Inbox"):
+            return None
+        state = pointers.state_of(self.vault, pointer)
+        if state == "ok" and pointer.fields["uri"].startswith("vault:"):
+            return None
+        kept = self._copy(path, digest, now, labels)
+        if kept or state in ("changed", "missing"):
+            changes = pointers.moved_to(self.vault, pointer, kept or path)
+            if pointer.fields["index_status"] == "dead":  # the next check reads it again
+                changes["index_status"] = "unindexed"
+            self._by_hash("pointer")[digest] = self.vault.edit(pointer, changes, by=PERSON)
+        if self._copies(labels):
+            return "copied" if kept else "too_large"
+        return None if state in ("ok", "unreachable") else "followed"
+
+    def _copies(self, labels: Labels) -> bool:
+        return labels.copy or self.settings.copy_files
+
+    def _copy(self, path: Path, digest: str, now: datetime, labels: Labels) -> Path | None:
+        if not self._copies(labels) or path.stat().st_size > _LARGEST_COPY:
+            return None
+        suffix = path.suffix if re.fullmatch(r"\.[A-Za-z0-9]+", path.suffix) else ""
+        place = f"00-Inbox/raw/{now:%Y-%m}/files/{digest[7:23]}{suffix}"
+        return self.vault.write_file(place, path.read_bytes(), by=PERSON)
 
     def _by_hash(self, kind: str) -> dict[str, Note]:
         if kind not in self._known:

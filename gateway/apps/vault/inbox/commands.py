@@ -71,7 +71,8 @@ def _given(vault: Vault, args: argparse.Namespace) -> Iterator[Captured | FoldEr
     from fold.gateway.apps.vault.text import decode
 
     collector = capture.Collector(vault)
-    labels = capture.Labels(args.title, args.origin, args.url, args.copy)
+    title = args.title and _typed(args.title)
+    labels = capture.Labels(title, args.origin, args.url, args.copy)
     words = [] if args.text is None else [args.text]
     # Among words typed without quotes, one may happen to be the name of a folder.
     spoken = args.daily or not all(os.path.exists(t) or _like_path(t) for t in args.things)
@@ -90,11 +91,23 @@ def _given(vault: Vault, args: argparse.Namespace) -> Iterator[Captured | FoldEr
             yield error
         except ValueError:
             yield FoldError("unreadable_file", "Standard input is not text; give the file's name.")
-    text = " ".join(words)
+    text = " ".join(map(_typed, words))
     if args.daily:
         yield capture.Captured(capture.add_to_stream(vault, text, args.now), new=True)
     elif words:
-        yield capture.capture_text(vault, text, args.now, args.title, args.origin, args.url)
+        yield capture.capture_text(vault, text, args.now, title, args.origin, args.url)
+
+
+def _typed(words: str) -> str:
+    """Bytes that the locale cannot read, as under cron, would be stored as question marks."""
+    from fold.gateway.apps.vault.text import decode
+
+    if not re.search("[\udc80-\udcff]", words):
+        return words
+    try:
+        return decode(os.fsencode(words)).text
+    except ValueError:
+        raise FoldError("nothing_to_capture", "That is not text in any known charset.") from None
 
 
 def _names_file(thing: str, quoted: bool) -> bool:

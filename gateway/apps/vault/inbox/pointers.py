@@ -56,6 +56,16 @@ def storage_of(uri: str) -> str:
     return "local" if scheme == "file" else scheme
 
 
+def moved_to(vault: Vault, pointer: Note, path: Path) -> dict[str, Any]:
+    uri = uri_of(vault, path)
+    return {"uri": uri, "storage": storage_of(uri), "moved_from": pointer.fields["uri"]}
+
+
+def state_of(vault: Vault, pointer: Note) -> str:
+    """At its own address, with no search elsewhere."""
+    return _Probe(vault, deep=False).look(pointer, search=False).state
+
+
 def check(vault: Vault, now: datetime, *, deep: bool = False) -> list[Finding]:
     """Probe every pointer, follow the files that moved, and write the day's report.
 
@@ -96,8 +106,7 @@ def _record(vault: Vault, finding: Finding, now: datetime, engines: Engines) -> 
     if finding.dead and pointer.fields["index_status"] != "dead":
         changes["index_status"] = "dead"
     if finding.path and finding.state == "moved":
-        uri = uri_of(vault, finding.path)
-        changes |= {"uri": uri, "storage": storage_of(uri), "moved_from": pointer.fields["uri"]}
+        changes |= moved_to(vault, pointer, finding.path)
     if finding.path and pointer.fields["index_status"] != "indexed":
         reading = read(finding.path, engines)  # an engine may have been installed since
         status = "unindexed" if reading.unread else "indexed"
@@ -129,7 +138,7 @@ class _Probe:
         self._hashes = vault.memo("hashes")
         self._sizes: dict[tuple[Path, bool], dict[int, list[Path]]] = {}
 
-    def look(self, pointer: Note) -> Finding:
+    def look(self, pointer: Note, search: bool = True) -> Finding:
         path, digest = self._locate(pointer.fields["uri"]), pointer.fields["content_hash"].lower()
         try:
             if path is None:
@@ -138,7 +147,7 @@ class _Probe:
                 return Finding(pointer, "ok", path)
         except (OSError, ValueError):
             return Finding(pointer, "unreachable")
-        if moved := self._search(path, digest, pointer.fields.get("size_bytes")):
+        if search and (moved := self._search(path, digest, pointer.fields.get("size_bytes"))):
             return Finding(pointer, "moved", moved)
         return Finding(pointer, "changed" if there else "missing")
 

@@ -19,6 +19,10 @@ _PICTURES = {".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff", 
 _SOUNDS = {".wav", ".mp3", ".m4a", ".aac", ".ogg", ".oga", ".opus", ".flac", ".amr", ".wma"}
 _FILMS = {".mp4", ".mov", ".mkv", ".webm", ".avi"}
 _PAGES = {".html", ".htm", ".xhtml", ".mhtml", ".mht"}
+_AS_BROWSERS_DO = {
+    **dict.fromkeys(("gb2312", "gb_2312", "gb_2312-80", "gbk"), "gb18030"),
+    **dict.fromkeys(("iso-8859-1", "latin1"), "cp1252"),
+}
 _LARGEST_TEXT = 5 << 20
 _LARGEST_PAGE = 50 << 20
 
@@ -82,27 +86,38 @@ def _page(data: bytes, *, archive: bool) -> Reading:
         import trafilatura
 
     logging.getLogger("trafilatura").disabled = True
-    saved_from = re.search(rb"(?:saved from url=\(\d+\)|\n url: )(\S+)", data[:2000])
-    url = saved_from[1].decode(errors="replace") if saved_from else None
+    url = charset = None
     if archive:
         message = email.message_from_bytes(data, policy=email.policy.default)
         part = next((p for p in message.walk() if p.get_content_type() == "text/html"), None)
         if part is None or not isinstance(inner := part.get_payload(decode=True), bytes):
             raise NotRead("damaged", "it holds no page")
-        data, url = inner, str(part["Content-Location"] or "")
-    html = data.decode(errors="replace")
-    if "\ufffd" in html or "\0" in html:
-        label = re.search(rb"charset=[\"']?([\w-]+)", data[:4000])
-        name = label[1].decode().lower() if label else "unlabelled"
-        try:
-            html = data.decode("gb18030" if name.startswith("gb") else name)
-        except (LookupError, ValueError):
-            with suppress(ValueError):
-                html = decode(data).text
-    text = trafilatura.extract(html, output_format="markdown", include_comments=False)
+        data, url, charset = inner, str(part["Content-Location"] or ""), part.get_content_charset()
+    html = _markup(data, charset)
+    if saved_from := re.search(r"(?:saved from url=\(\d+\)|\n url: )(\S+)", html[:2000]):
+        url = url or saved_from[1]
+    # An article of under 250 characters, which in Chinese is no rarity, comes with the whole page.
+    text = trafilatura.extract(
+        html, output_format="markdown", include_comments=False, prune_xpath="//nav"
+    )
     about = trafilatura.extract_metadata(html, extensive=False)
     address = web_address(url) or web_address(about.url)
     return Reading("bookmark", text or trafilatura.html2txt(html), about.title, address)
+
+
+def _markup(data: bytes, charset: str | None) -> str:
+    """UTF-8 if it nearly all is, since a page that was saved again keeps its old label."""
+    html = data.decode(errors="replace")
+    stray, wide = html.count("\ufffd"), len(html) - len(html.encode("ascii", "ignore"))
+    if stray <= wide / 4 and "\0" not in html:
+        return html
+    label = re.search(rb"charset=[\"']?([\w-]+)", data[:4000])
+    name = charset or (label[1].decode().lower() if label else "unlabelled")
+    with suppress(LookupError, ValueError):
+        return data.decode(_AS_BROWSERS_DO.get(name, name))
+    with suppress(ValueError):
+        return decode(data).text
+    return html
 
 
 def _pdf(path: Path, engines: Engines) -> Reading:

@@ -15,7 +15,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from fold import FoldError
 from fold.gateway.apps.vault.compile.pipeline import compile_due
-from fold.gateway.apps.vault.inbox import pointers
+from fold.gateway.apps.vault.inbox import capture, pointers
 from tests.support.homes import ROOT
 from tests.support.processes import running, tool, wait_for
 from tests.support.vault import NOW, add, command, files, fresh_vault
@@ -102,6 +102,36 @@ def test_a_saved_page_gives_its_article_and_nothing_that_runs(vault, drop, archi
     assert not any(bad in raw.body for bad in ("登录", "track", "<%", "![", "<iframe"))
     assert raw.fields["binary_ref"] == pointer.id
     assert pointer.fields["content_hash"] == f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+@pytest.mark.parametrize(
+    ("said", "label", "save"),
+    [
+        ("幻读发生在两次查询之间。", "utf-8", lambda page: page.encode("utf-16")),
+        ("A café’s loaf costs €2 — “cheap”.", "iso-8859-1", lambda page: page.encode("cp1252")),
+        ("A café’s loaf costs €2 — “cheap”.", "utf-8", lambda page: page.encode() + b"<!--\xe4-->"),
+    ],
+)
+def test_a_short_page_keeps_its_letters_and_address_but_no_menu(vault, drop, said, label, save):
+    page = f"""<!-- saved from url=(0021)https://example.org/a --><html><meta charset="{label}">
+    <body><nav><a href="/">Log in</a></nav><article><p>{said}</p></article></body></html>"""
+    command(vault, "capture", put(drop / "a.html", save(page)))
+    (raw,) = vault.notes("raw")
+    assert (raw.text, raw.fields["source_uri"]) == (said, "https://example.org/a")
+
+
+def test_an_archive_may_name_its_charset_outside_the_page(vault, drop):
+    head, said = "Content-Type: text/html; charset=shift_jis\n\n", "これは日本語の本文です。"
+    page = f"{head}<html><body><p>{said}</p></body></html>"
+    command(vault, "capture", put(drop / "a.mht", page.encode("shift_jis")))
+    assert vault.notes("raw")[0].text == said
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "gbk"])
+def test_words_that_the_locale_cannot_read_are_not_lost(vault, charset):
+    typed = "推迟发布".encode(charset).decode("ascii", "surrogateescape")
+    command(vault, "capture", typed, "--title", typed)
+    assert [(note.title, note.text) for note in vault.notes()] == [("推迟发布", "推迟发布")]
 
 
 def test_a_pdf_gives_its_typed_and_its_scanned_pages(vault, drop):
@@ -220,6 +250,26 @@ def test_health_checks_find_what_moved_changed_or_went(vault, drop, capsys):
     assert states(vault) == {**found, "moved": "ok", "gone": "ok"}
     assert command(vault, "pointers") == 1 and "changed since" in capsys.readouterr().out
     assert sum(n.fields["index_status"] == "dead" for n in vault.notes("pointer")) == 1
+
+
+def test_a_known_file_given_again_is_followed_or_copied(vault, tmp_path, capsys):
+    command(vault, "capture", file := put(tmp_path / "old/a.html", PAGE))
+    file = file.rename(tmp_path / "b.html")
+    assert states(vault) == {"事务隔离": "missing"}
+    command(vault, "capture", file)
+    assert states(vault) == {"事务隔离": "ok"} and "now leads here" in capsys.readouterr().out
+    command(vault, "capture", file, "--copy")
+    file.unlink()
+    assert states(vault) == {"事务隔离": "ok"} and "copy is now" in capsys.readouterr().out
+    raw, pointer = vault.notes("raw") + vault.notes("pointer")
+    assert (raw.fields["binary_ref"], pointer.fields["index_status"]) == (pointer.id, "indexed")
+
+
+def test_a_file_too_large_to_copy_says_so(vault, drop, capsys, monkeypatch):
+    monkeypatch.setattr(capture, "_LARGEST_COPY", 3)
+    for _ in range(2):
+        command(vault, "capture", put(drop / "a.bin", b"\0\1\2\3"), "--copy")
+        assert "Not copied" in capsys.readouterr().out
 
 
 def test_a_disk_that_is_not_mounted_kills_no_pointer(tmp_path, drop):
