@@ -1,5 +1,6 @@
 """Carrying out a proposal that the person accepted. A try that stopped halfway loses nothing."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -29,6 +30,7 @@ def carry_out(vault: Vault, proposal: Note, now: datetime) -> None:
     if action in _LISTS:
         entries, entry = target.fields[_LISTS[action]], proposal.fields["entry"]
         if not any(entry.items() <= each.items() for each in entries):
+            entry = {"id": _next_principle(vault), **entry} if action == "spec" else entry
             vault.edit(target, {_LISTS[action]: [*entries, entry]}, by=PERSON, now=now)
     elif action == "merge":
         other = vault.read(proposal.fields["other"])
@@ -41,6 +43,14 @@ def carry_out(vault: Vault, proposal: Note, now: datetime) -> None:
     else:
         _append(vault, target, proposal, now)
     vault.edit(proposal, {"status": "accepted"}, by=PERSON, now=now)
+
+
+def _next_principle(vault: Vault) -> str:
+    """Packs and errors cite a principle by its id, whether it is in the spec or has a note."""
+    ids = [each.get("id", "") for note in vault.notes("spec") for each in note.fields["principles"]]
+    ids += [note.id for note in vault.notes("principle")]
+    taken = map(int, re.findall(r"P-(\d+)", " ".join(ids)))
+    return f"P-{max(taken, default=0) + 1:02}"
 
 
 def _append(vault: Vault, page: Note, more: Note, now: datetime) -> None:

@@ -1,6 +1,7 @@
 """Compiling: once for each content, model and pipeline; and never past the person."""
 
 import json
+import re
 import shutil
 from datetime import date, timedelta
 from types import SimpleNamespace
@@ -15,7 +16,7 @@ from fold.gateway.apps.vault.compile.review import settle, waiting
 from fold.gateway.apps.vault.model.client import Model
 from fold.gateway.apps.vault.vault import PERSON
 from tests.support.homes import ROOT
-from tests.support.processes import free_port, listening, running, tool, wait_for
+from tests.support.processes import running, tool, wait_for
 from tests.support.vault import NOW, ModelServer, add, command, files, fresh_vault, write
 from tests.support.vault_compile import BREAD, OTHERS, answer, fill, quote
 
@@ -321,19 +322,19 @@ def test_a_note_that_the_model_fails_on_is_retried_daily_not_every_run(vault, se
 @pytest.mark.full
 @pytest.mark.timeout(1800)
 def test_a_small_real_model_under_llama_cpp(tmp_path):
-    port, weights = free_port(), ROOT / ".tools/llama/model.gguf"
-    model = {"url": f"http://127.0.0.1:{port}/v1", "name": "smollm2", "timeout": 900}
-    vault = fresh_vault(tmp_path / "vault", model=model)
+    vault, log = fresh_vault(tmp_path / "vault"), tmp_path / "llama.log"
     fill(vault, BREAD)
     diary = "It rained all day. Never accept a promise that is not in writing."
     add(vault, "daily", "day", diary, date=date(2026, 11, 1))
-    inbox = files(vault, "00-Inbox")
-    options = ("-m", weights, "--host", "127.0.0.1", "--port", port, "-c", 4096, "-t", 1, "-np", 1)
-    with running(tool("llama-server"), *options, log=tmp_path / "llama.log"):
+    inbox, weights = files(vault, "00-Inbox"), ROOT / ".tools/llama/model.gguf"
+    options = ("-m", weights, "--host", "127.0.0.1", "--port", 0, "-c", 4096, "-t", 1, "-np", 1)
+    with running(tool("llama-server"), *options, log=log):
         import httpx2
 
-        wait_for(lambda: listening(port))
+        said = wait_for(lambda: re.search(rb"listening on (http://\S+)\s", log.read_bytes()))
+        model = {"url": f"{said[1].decode()}/v1", "name": "smollm2", "timeout": 900}
         wait_for(lambda: httpx2.get(f"{model['url']}/models", trust_env=False).is_success)
+        vault = fresh_vault(vault.root, model=model)
         outcome = compile_now(vault, NOW)
     assert not outcome.failed, outcome.lines
     assert [len(vault.notes(kind)) for kind in ("summary", "verdict", "extract")] == [3, 3, 1]

@@ -37,12 +37,15 @@ def test_a_rule_on_a_published_page_is_offered_to_the_spec(vault):
         "Never guess a date. It rains.\n- 绝不接受口头承诺。\nAlways sleep first.",
     )
     add(vault, "wiki", "b", "Never read a draft.", status="rejected")
+    add(vault, "principle", "pri_P-03")
     offers = proposed(vault)
     (yes,), (no,) = ([o for o in offers if word in o.detail] for word in ("绝不", "sleep"))
     assert len(offers) == 2 and settle(vault, yes.id, yes.choices[0], NOW)
     assert settle(vault, no.id, no.choices[1], NOW) and not proposed(vault)
     (core,) = vault.notes("spec")
-    assert [p["text"] for p in core.fields["principles"]] == ["绝不接受口头承诺。"]
+    assert [(p["id"], p["text"]) for p in core.fields["principles"]] == [
+        ("P-04", "绝不接受口头承诺。")
+    ]
     assert core.body == "Never guess a date.\n" and "# mine" in (vault.root / core.path).read_text()
 
 
