@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from fold.gateway.apps.canvas import folder as folders
 from fold.gateway.apps.canvas import tickets
 from fold.gateway.apps.canvas.folder import Folder
-from fold.gateway.apps.canvas.markup import Markup
+from fold.gateway.apps.canvas.markup import Markup, plain
 from tests.support.canvas import fill
 
 
@@ -181,6 +181,15 @@ def test_a_picture_is_found_from_its_note_or_by_its_name(markup, tmp_path):
         "/image/c?path=img/%E5%9B%BE%201%23.png",
         None,
     ]
+
+
+def test_emphasis_needs_no_space_beside_chinese_punctuation(markup):
+    source = "**结论：**这是**“重点”**吗？**注意：**3 天，**好**。长 * 宽，a**(b)**c"
+    assert markup.html(source) == (
+        "<p><strong>结论：</strong>这是<strong>“重点”</strong>吗？<strong>注意：</strong>3 天，"
+        "<strong>好</strong>。长 * 宽，a**(b)**c</p>\n"
+    )
+    assert plain("**结论：**可以") == "结论：可以"
 
 
 CHINESE = "我们计划在周五发布新的版本，预算是四百八十元。如果评审没有按时结束，就推迟到下周一。\n"
