@@ -103,6 +103,8 @@ class Window:
         self.tab.mouse.down()
         self.tab.mouse.move(*end, steps=5)
         self.tab.mouse.up()
+        # D3 swallows every click until its own timer has run, and input overtakes timers.
+        self.tab.evaluate("new Promise((done) => setTimeout(done))")
 
     def rectangles(self):
         """Each drawn card's left, top, width and height on the board, by number."""

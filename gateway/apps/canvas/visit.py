@@ -35,9 +35,11 @@ Maybe = Position | None
 
 
 class Move(Strict):
+    """A place, a size or both. A page that has only measured a card does not say where it is."""
+
     id: str
-    x: Position
-    y: Position
+    x: Maybe = None
+    y: Maybe = None
     width: Length | None = None
     height: Length | None = None
 
@@ -214,9 +216,10 @@ class Visit:
         moves, moved = {move.id: move for move in cards}, []
         for card in self._desk.canvas.cards:
             if move := moves.get(card.id):
-                card.x, card.y, card.placed = move.x, move.y, True
+                if move.x is not None and move.y is not None:
+                    card.x, card.y, card.placed = move.x, move.y, True
                 card.width, card.height = move.width or card.width, move.height or card.height
-                moved.append(card.model_dump(include=set(Move.model_fields)))
+                moved.append(card.model_dump(include={*Move.model_fields, "placed"}))
         self._desk.arranged(moved)
 
     @_checked

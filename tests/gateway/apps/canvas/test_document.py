@@ -197,6 +197,7 @@ def test_edits_reach_every_page_and_outlive_the_server(served, tab):
         "move",
         cards=[{"id": note["id"], "x": 5, "y": 6, "height": 70}, {"id": "no", "x": 0, "y": 0}],
     )
+    tab("move", cards=[{"id": file["id"], "height": 90}])
     other("list")
     assert other.cards == tab.cards
     served.restart()
@@ -205,7 +206,7 @@ def test_edits_reach_every_page_and_outlive_the_server(served, tab):
     assert [each["id"] for each in canvas["links"]] == [link]
     assert [(c["number"], c["text"], c["height"], c["placed"]) for c in canvas["cards"]] == [
         ("1", "half a face: \ufffd", 70, True),
-        ("2", "", None, False),
+        ("2", "", 90, False),
     ]
 
 

@@ -32,8 +32,8 @@ export function byNumber(a: Card, b: Card): number {
 }
 
 /** Below the cards that it came from, else at `otherwise`; then rightwards until there is room. */
-export function spotFor(card: Card, cards: Cards, otherwise: Point): Point {
-  const origins = present([...card.sources, ...card.cites], cards);
+export function spotFor(card: Card, from: string[], cards: Cards, otherwise: Point): Point {
+  const origins = present(from, cards);
   const spot = { ...otherwise, width: card.width, height: card.height };
   if (origins.length) {
     const above = bounds(origins);

@@ -19,13 +19,12 @@ export type Folders = {
   canvases: Entry[];
 };
 
-type Unmeasured = Point & { id: string; width: number; height: number | null };
-export type SentCard = Unmeasured & {
+export type Place = Point & { id: string; width: number; height: number | null; placed: boolean };
+export type SentCard = Place & {
   kind: Kind;
   number: string;
   sources: string[];
   cites: string[];
-  placed: boolean;
   title: string;
   text: string;
   html: string;
@@ -57,7 +56,7 @@ export type Patch = {
   cards?: SentCard[];
   removed?: string[];
   links?: Link[];
-  moved?: Unmeasured[];
+  moved?: Place[];
   meta?: Partial<Meta>;
 };
 export type ServerEvent =
@@ -88,7 +87,7 @@ export type Ops = {
   add_file: [{ path: string } & Partial<Point>, Made];
   add_passage: [{ path: string; text: string }, Made];
   edit: [{ card: string; text: string | null }, None];
-  move: [{ cards: (Point & { id: string; width?: number; height?: number })[] }, None];
+  move: [{ cards: (Partial<Rect> & { id: string })[] }, None];
   delete: [{ cards: string[] }, None];
   undelete: [None, { cards: string[] }];
   link: [{ source: string; target: string }, { link: string }];

@@ -76,6 +76,18 @@ def test_two_fingers_pan_a_pinch_zooms_and_shift_draws_a_box(page):
     second.until(lambda now: now == after)
 
 
+def test_a_window_that_only_measures_a_card_does_not_move_it(browser, server):
+    canvas = server.seed(cards=1)
+    with window(browser, server.url) as page:
+        sent = []
+        page.tab.on("websocket", lambda socket: socket.on("framesent", lambda f: sent.append(f)))
+        page.tab.goto(server.url_of(canvas))
+        expect(page.card("1")).to_be_visible()
+        page.until(lambda _: any('"move"' in frame for frame in sent))
+        moves = [card for frame in sent for card in json.loads(frame).get("cards", ())]
+        assert {tuple(card) for card in moves} == {("id", "height")}
+
+
 def test_the_keyboard_alone_writes_finds_moves_and_links(page):
     keys = page.tab.keyboard
     keys.press("Escape")
@@ -134,7 +146,9 @@ def test_tidy_follows_the_numbers_and_is_undone_once(browser, server):
 def test_distilled_blocks_lead_back_to_their_sources_and_are_exported(page, server):
     page.note("One", "1")
     page.note("Two", "2")
-    page.select("1", "2")
+    grip = middle(page.card("2").locator(".about"))
+    page.drag(grip, (grip[0], grip[1] - 200))
+    page.select("2", "1")
     page.button("Distil").click()
     page.button("Map").click()
     blocks = page.cards.locator(".card.block")
@@ -144,7 +158,7 @@ def test_distilled_blocks_lead_back_to_their_sources_and_are_exported(page, serv
     expect(page.button("All")).to_have_attribute("aria-pressed", "true")
     expect(page.node("1")).to_be_focused()
     page.fit(5)
-    page.until(apart)
+    page.until(lambda now: apart(now) and now["3"][1] == now["4"][1])
     expect(page.lines("citation")).not_to_have_count(0)
     page.button("Conversation").click()
     expect(blocks).to_have_count(0)

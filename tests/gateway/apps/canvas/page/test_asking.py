@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from fold import FoldStore
 from tests.support.canvas import canvas_server
-from tests.support.canvas_page import apart, window
+from tests.support.canvas_page import apart, middle, window
 from tests.support.homes import ROOT
 from tests.support.processes import wait_for
 
@@ -32,8 +32,13 @@ def test_a_tree_grows_with_numbers_and_shows_what_was_sent(page, server):
     page.select("1.3", "1.1")
     expect(page.composer).to_have_attribute("placeholder", "Ask about these 2 together")
     joint = page.ask("Which is cheaper?", "[1.1&1.3].1")
-    page.button("What was sent", joint).click()
+    sent, composer = page.button("What was sent", joint), page.composer.bounding_box()
+    page.tab.mouse.wheel(0, middle(sent)[1] - composer["y"] + 60)
+    wait_for(lambda: middle(sent)[1] == pytest.approx(composer["y"] - 60, abs=2))
+    sent.click()
     assert joint.locator(".sent pre").text_content() == server.prompts()[-1]
+    panel = joint.locator(".sent .panel")
+    wait_for(lambda: (box := panel.bounding_box())["y"] + box["height"] < composer["y"])
     page.fit(4)
     expect(page.lines("lineage")).to_have_count(4)
     page.until(apart)

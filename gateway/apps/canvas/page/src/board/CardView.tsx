@@ -8,7 +8,7 @@ import type { Card } from "../protocol";
 import { busy, editable, justOpened, remove, saveEdit, startEditing, visit } from "../state/actions";
 import { draftKey, getDraft, setDraft, useDraft } from "../state/drafts";
 import { attempt } from "../state/socket";
-import { update, useOnline, useStore } from "../state/store";
+import { state, update, useOnline, useStore } from "../state/store";
 import { t } from "../text";
 
 export function CardView({ card }: { card: Card }) {
@@ -196,6 +196,10 @@ function Waited({ since }: { since: number }) {
   return <span role="timer">{t.seconds(Math.max(0, Math.floor(now / 1000 - since)))}</span>;
 }
 
+function showPanel(text: HTMLElement | null) {
+  if (text) state().camera?.raise(text.parentElement!.getBoundingClientRect());
+}
+
 /** It opens over the board, so that looking at it pushes no card aside. */
 function Sent({ card }: { card: Card }) {
   return (
@@ -211,7 +215,7 @@ function Sent({ card }: { card: Card }) {
     >
       {() => (
         <>
-          <pre>{card.sent}</pre>
+          <pre ref={showPanel}>{card.sent}</pre>
           {Boolean(card.steps?.length) && <strong>{t.steps}</strong>}
           <ol>
             {card.steps?.map((step, n) => (

@@ -52,6 +52,11 @@ export function cameraOn(flow: ReactFlowInstance, element: HTMLElement): Camera 
       const zoom = clamp(flow.getZoom() * factor, MIN_ZOOM, MAX_ZOOM);
       go({ x: element.clientWidth / 2 - at.x * zoom, y: element.clientHeight / 2 - at.y * zoom, zoom });
     },
+    raise(box) {
+      const [now, board] = [flow.getViewport(), element.getBoundingClientRect()];
+      const by = Math.min(box.bottom - board.bottom + MARGIN.bottom, box.top - board.top - MARGIN.top);
+      if (by > 0) go({ ...now, y: now.y - by });
+    },
     show(card) {
       const [now, free] = [flow.getViewport(), room()];
       const zoom = now.zoom < FAR ? 1 : now.zoom;

@@ -1,31 +1,32 @@
 // Positions and heights. The page decides them at once, and the server hears a moment later.
 import { forest, GUESSED_HEIGHT, makeRoom, present, spotFor } from "../layout";
-import type { Card, Point, Rect, SentCard } from "../protocol";
+import type { Card, Place, Point } from "../protocol";
 import { Disconnected, failUnlessDisconnected, request } from "./socket";
 import { state, update, useStore } from "./store";
 
-const unsent = new Set<string>();
-const underway = new Set<string[]>();
+/** Apart, because a place sent along with a height could undo a move made in another window. */
+const unsent = { places: new Set<string>(), heights: new Set<string>() };
+const underway = new Set<typeof unsent>();
 /** Cards that this page has drawn: their heights are facts, whatever another window measured. */
 const drawn = new Set<string>();
 let timer: number | undefined;
 
 export function forgetGeometry() {
-  for (const set of [unsent, underway, drawn]) set.clear();
+  for (const set of [unsent.places, unsent.heights, underway, drawn]) set.clear();
 }
 
 /** The server's rectangle for a card, except where this page knows better. */
-export function reconcile(sent: Pick<SentCard, "id" | keyof Rect | "placed">, mine?: Card) {
-  const newer = mine && (unsent.has(sent.id) || [...underway].some((ids) => ids.includes(sent.id)));
+export function reconcile(sent: Place, mine?: Card) {
+  const newer = mine && [unsent, ...underway].some(({ places }) => places.has(sent.id));
   const { x, y, placed } = newer ? mine : sent;
   const height = (drawn.has(sent.id) ? mine?.height : null) ?? sent.height ?? mine?.height ?? GUESSED_HEIGHT;
   return { x, y, placed, height, width: sent.width };
 }
 
-function put(cards: Map<string, Card>, changed: Card[]) {
+function put(cards: Map<string, Card>, changed: Card[], what = unsent.places) {
   for (const card of changed) {
     cards.set(card.id, card);
-    unsent.add(card.id);
+    what.add(card.id);
   }
   timer ??= setTimeout(saveGeometry, 200);
 }
@@ -33,18 +34,25 @@ function put(cards: Map<string, Card>, changed: Card[]) {
 export function saveGeometry() {
   clearTimeout(timer);
   timer = undefined;
-  const { cards, connection, unmeasured } = state();
-  if (!unsent.size || connection !== "online") return;
-  const ids = [...unsent];
-  const places = present(ids, cards).map(({ id, x, y, width, height }) =>
-    unmeasured.has(id) ? { id, x, y } : { id, x, y, width, height },
-  );
-  unsent.clear();
-  underway.add(ids);
-  request("move", { cards: places }).then(
-    () => underway.delete(ids),
+  const { cards, connection } = state();
+  const ids = new Set([...unsent.places, ...unsent.heights]);
+  if (!ids.size || connection !== "online") return;
+  const batch = { ...unsent };
+  const changes = present(ids, cards).map(({ id, x, y, height }) => ({
+    id,
+    ...(batch.places.has(id) && { x, y }),
+    ...(batch.heights.has(id) && { height }),
+  }));
+  unsent.places = new Set();
+  unsent.heights = new Set();
+  underway.add(batch);
+  request("move", { cards: changes }).then(
+    () => underway.delete(batch),
     (error) => {
-      if (underway.delete(ids) && error instanceof Disconnected) for (const id of ids) unsent.add(id);
+      if (underway.delete(batch) && error instanceof Disconnected) {
+        for (const id of batch.places) unsent.places.add(id);
+        for (const id of batch.heights) unsent.heights.add(id);
+      }
       failUnlessDisconnected(error);
     },
   );
@@ -65,8 +73,11 @@ export function placeNewCards() {
   if (!camera || !homeless.length) return;
   const cards = new Map(state().cards);
   const middle = camera.middle();
+  // Blocks that come together make one row, under all that they cite.
+  const cited = homeless.flatMap((card) => card.cites);
   for (const card of homeless) {
-    const spot = spotFor(card, cards, { x: middle.x - card.width / 2, y: middle.y - GUESSED_HEIGHT * 1.5 });
+    const otherwise = { x: middle.x - card.width / 2, y: middle.y - GUESSED_HEIGHT * 1.5 };
+    const spot = spotFor(card, card.kind === "block" ? cited : card.sources, cards, otherwise);
     put(cards, [{ ...card, ...spot, placed: true }]);
   }
   update({ cards });
@@ -82,7 +93,8 @@ export function measured(heights: Iterable<[id: string, height: number]>) {
     drawn.add(id);
     if (unmeasured.delete(id) || height !== card.height) {
       const now = { ...card, height };
-      put(cards, [now, ...(height > card.height ? makeRoom(now, card.height, cards) : [])]);
+      if (height > card.height) put(cards, makeRoom(now, card.height, cards));
+      put(cards, [now], unsent.heights);
       changed = true;
     }
   }

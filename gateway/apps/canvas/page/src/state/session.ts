@@ -97,7 +97,7 @@ function apply(patch: Patch, opening = false) {
   for (const place of patch.moved ?? []) {
     const old = cards.get(place.id);
     if (!old) continue;
-    const now = reconcile({ ...place, placed: true }, old);
+    const now = reconcile(place, old);
     if (now.x !== old.x || now.y !== old.y || now.height !== old.height) put({ ...old, ...now }, old);
   }
   for (const id of patch.removed ?? []) {

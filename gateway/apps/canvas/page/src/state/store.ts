@@ -41,6 +41,8 @@ export type Camera = {
   fit(): void;
   zoom(factor: number): void;
   show(card: Card): void;
+  /** Pans until this part of the screen is clear of the composer, without losing its top. */
+  raise(box: DOMRect): void;
 };
 
 export const { getState: state, setState: update } = useStore;
