@@ -102,6 +102,7 @@ class _Position(Position):
             own = searchable(item_id).replace("\0", "?")
             ids = [own, *(name for name in (*self.head.roots, *below) if name not in known)]
             items = _ITEMS, (json.dumps(ids), self.head.event_seq)
+            rows: Iterable[Row]
             if isinstance(self._db, _Remembering) and not known:
                 rows = self._db.together([items, *self._rest_of_a_snapshot()])[0]
             else:

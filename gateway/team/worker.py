@@ -54,7 +54,7 @@ class Worker:
         await asyncio.wait([working, told], return_when=asyncio.FIRST_COMPLETED)
         # Not by cancelling: a task that is waiting for a pooled connection can miss that.
         for taker in self._takers.values():
-            taker.stop()
+            taker.stop()  # type: ignore[no-untyped-call]
         await asyncio.wait([working], timeout=_SHUTDOWN)
         if working.done():
             working.result()
@@ -113,7 +113,7 @@ class Worker:
                     delete_jobs="always",
                     install_signal_handlers=False,
                 )
-                await taker.run()
+                await taker.run()  # type: ignore[no-untyped-call]
             except Exception as error:
                 self._cut_off(error)
             with suppress(TimeoutError):
