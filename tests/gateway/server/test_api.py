@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 
 import pytest
 
+from fold.gateway.server.web import waiting
 from fold.gateway.server.web.tokens import Tokens
 from fold.gateway.server.web.waiting import MOST_WAITING
 from tests.support.agents import agent_online, caller, token
@@ -194,16 +195,18 @@ def test_pictures_and_speech(person):
         assert agent.get("/v1/render/voice?format=ogg").content.startswith(b"OggS")
 
 
-def test_long_polls_hold_no_threads_and_leave_room_for_writes(person, agent):
+def test_long_polls_hold_no_threads_and_leave_room_for_writes(person, agent, monkeypatch):
     def full():
         return agent.get("/v1/feedback?wait=1").status_code == 429
 
+    seated, hang_up = threading.Semaphore(0), waiting._hang_up
+    monkeypatch.setattr(waiting, "_hang_up", lambda request: seated.release() or hang_up(request))
     with ExitStack() as stack:
         lines = []
         for _ in range(MOST_WAITING):
             lines.append(poll(person, agent, stack))
-            agent.get("/v1/feedback")  # one at a time, so that the pool has no cause to grow
-        wait_for(full)
+            assert seated.acquire(timeout=60)  # one at a time, so that the pool does not grow
+        assert full()
         assert threading.active_count() < MOST_WAITING // 2
         assert agent.post("/v1/place", json=ask("fare")).status_code == 200
 

@@ -58,6 +58,7 @@ def assert_accessible(tab):
 
 
 def write(tab, text):
+    tab.click("#text")  # typing alone does not wait for the sheet to open
     tab.locator("#text").press_sequentially(text)
     tab.click("#reply .primary")
 
@@ -204,12 +205,11 @@ def test_words_begun_before_the_question_changed_are_stale(person, browser, relo
     person.commit(ask("wipe", title="Delete staging?"))
     with online(person), board(browser, person) as tab:
         tab.click("[data-id=wipe] .open")
-        tab.locator("#text").press_sequentially("ye")
+        tab.fill("#text", "ye")
         person.commit(patch("wipe", title="Delete production?", weight="high", kind="needs-you"))
         if reload:
             tab.reload()
         expect(tab.locator("#sheet-title")).to_have_text("Delete production?")
-        tab.press("#text", "End")
         write(tab, "s")
         write(tab, "no")
         expect(tab.locator("#notes .saved")).to_have_count(2)
