@@ -101,6 +101,7 @@ def test_the_reranker_moves_a_hit_only_when_it_is_sure(tmp_path, score, order):
         write(index.vault, "x.md", "plum plum sour")
         write(index.vault, "z.md", "plum ripe with other words")
         assert found(index, "plum") == order
+        assert found(index, "plum " * 50) == ["x", "z"]  # too long to read beside a passage
 
 
 def test_english_models_are_kept_away_from_chinese(tmp_path):
