@@ -190,15 +190,15 @@ def empty_jobs(postgres: PostgresServer, number: int) -> float:
 @contextmanager
 def servers() -> Iterator[tuple[PostgresServer, NtfyServer, ExitStack]]:
     with scratch() as (folder, _), ExitStack() as stack:
-        batched = {"cache_batch_size": 500, "cache_batch_timeout": "500ms"}
-        ntfy = stack.enter_context(NtfyServer(folder / "busy", **batched).online())
+        busy = {"cache_batch_size": 500, "cache_batch_timeout": "500ms"}
+        busy["global_topic_limit"] = 3 * (PEOPLE + ACTIVE)  # each takes two
+        ntfy = stack.enter_context(NtfyServer(folder / "busy", **busy).online())
         postgres = PostgresServer(Path(folder) / "postgres", durable=True, shared_buffers="1GB")
         yield stack.enter_context(postgres.online()), ntfy, stack
 
 
 def measure() -> list[Row]:
     with servers() as (postgres, ntfy, stack):
-        empty = statistics.median(empty_jobs(postgres, PEOPLE) for _ in range(3))
         small, large = (Company(stack, postgres, ntfy, size) for size in (ACTIVE, PEOPLE))
         few = f"with {ACTIVE} people"
         rows = [
@@ -219,7 +219,9 @@ def measure() -> list[Row]:
         rows.append(Row(what, p95(first), "ms", None, p95(times[small][:ACTIVE]), few))
         small.stop_workers()
 
+        empties = [empty_jobs(postgres, PEOPLE) for _ in range(2)]
         took, alerts = large.briefs()
+        empty = statistics.median([*empties, *(empty_jobs(postgres, PEOPLE) for _ in range(2))])
         rows.append(Row(f"{PEOPLE:,} briefs, all due at once", took, "s", 5, empty, "empty jobs"))
         rows.append(Row("An alert meanwhile, the slowest", max(alerts), "ms"))
         rows.append(Row("An alert meanwhile, the median", statistics.median(alerts), "ms"))
