@@ -77,17 +77,18 @@ def test_no_way_of_writing_works_before_or_after_a_resume(agent, served, tab, mo
             ("apply_patch", "*** Begin Patch\n*** Add File: c\n+x\n*** End Patch\n"),
         ],
     }[agent]
+    barred = {"claude": "Bash is disabled", "codex": "Read-only file system"}[agent]
     before = contents(served.folder)
     for _ in range(2):
         for attempt in attempts:
             model.script[:] = [attempt, "I could not."]
             card = tab.ask("Change something.")
-            assert card["steps"], "the agent did not try"
+            # Codex announces no command that its sandbox stops at once.
+            assert card["steps"] or barred in model.heard()[-200:], "the agent did not try"
         assert card["warnings"][0].startswith("Refused")
         assert contents(served.folder) == before
         tab = restarted(served, tab)
-    barred = {"claude": "Bash is disabled", "codex": "Read-only file system"}
-    assert barred[agent] in model.heard()
+    assert barred in model.heard()
 
 
 def test_a_turn_can_be_cancelled_and_the_next_is_answered(agent, tab, model):
