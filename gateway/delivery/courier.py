@@ -22,6 +22,7 @@ from fold.gateway.delivery.situation import Peer, Situation
 from fold.gateway.expiry import next_expiry
 from fold.gateway.rendering import PostponedError
 from fold.gateway.replies.ratings import companion_ask
+from fold.gateway.store.sql import Rows
 from fold.kernel.errors import FoldError
 from fold.kernel.snapshot import Snapshot
 
@@ -234,11 +235,11 @@ class Courier:
         return (self._outlet.clear if action.verb == "clear" else self._outlet.send)(message, key)
 
     def _open(self, entry: Delivery, action: Action) -> int:
-        def write(entries: Entries) -> int:
+        def write(entries: Entries) -> Rows:
             self._remember(entries, settle.interrupted(self.memory, action, self._outlet.policy))
             return entries.note(entry)
 
-        return self._ledger.write(write)
+        return self._ledger.write(write).lastrowid or 0
 
     def _close(
         self,

@@ -14,7 +14,7 @@ from fold.channels.api import WINDOW_CLOSED, Inbox, Status
 from fold.gateway.delivery.ledger_file import parser
 from fold.gateway.home import Home
 from fold.gateway.store.log import Warn
-from fold.gateway.store.sql import Row, Sql
+from fold.gateway.store.sql import Row, Rows, Sql
 
 T = TypeVar("T")
 
@@ -111,12 +111,12 @@ class Entries:
         query = "INSERT INTO memories VALUES (?1, ?2) ON CONFLICT (channel) DO UPDATE SET body = ?2"
         self._db.execute(query, (channel, memory))
 
-    def note(self, delivery: Delivery) -> int:
-        """Add a delivery, and return its row."""
+    def note(self, delivery: Delivery) -> Rows:
+        """Add a delivery. Its `lastrowid` is free to read once the transaction is over."""
         stored: list[Any] = list(_VALUES(delivery))
         stored[0], stored[6] = delivery.at.isoformat(), json.dumps(delivery.items)
         query = f"INSERT INTO deliveries ({_COLUMNS}) VALUES ({', '.join('?' * len(stored))})"
-        return self._db.execute(query, stored).lastrowid or 0
+        return self._db.execute(query, stored)
 
     def conclude(self, row: int, delivery: Delivery) -> None:
         """The outcome of an attempt, unless the provider's later word has overtaken it."""

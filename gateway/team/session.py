@@ -28,7 +28,8 @@ class Result:
 
     @property
     def lastrowid(self) -> int:
-        found: int = self._session.execute("SELECT currval('fold.rowids')").fetchone()[0]
+        """Only a delivery has one."""
+        found: int = self.fetchone()[0]
         return found
 
     def __iter__(self) -> Iterator[Row]:
@@ -111,4 +112,6 @@ def _dialect(sql: str) -> str:
     """Only ever given the code's own statements, never a value."""
     numbers = count(1)
     numbered = re.sub(r"\?(\d*)", lambda mark: f"${mark[1] or next(numbers)}", sql)
+    if numbered.startswith("INSERT INTO deliveries "):
+        numbered += " RETURNING id"
     return numbered.replace("ON CONFLICT (", "ON CONFLICT (person, ")

@@ -123,7 +123,7 @@ def test_a_failed_ledger_transaction_leaves_nothing(team):
     ledger = Ledger(add(team, "ann"), pytest.fail)
 
     def work(entries):
-        entries.note(Delivery(NOW, "c", "alert", "ring", "unknown", "new"))
+        assert entries.note(Delivery(NOW, "c", "alert", "ring", "unknown", "new")).lastrowid
         raise KeyError
 
     with pytest.raises(KeyError):
