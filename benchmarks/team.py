@@ -1,6 +1,6 @@
 """A team of 10,000 beside a team of 100, and beside Procrastinate's empty jobs.
 
-FOLD_PEOPLE sets the larger number. It takes about ten minutes.
+FOLD_PEOPLE sets the larger number. It takes a quarter of an hour.
 """
 
 import http.client
@@ -150,6 +150,12 @@ class Company:
 
         return timed(run) / (each * callers)
 
+    def stored(self) -> tuple[float, int]:
+        """The database's kilobytes, and its records."""
+        query = "SELECT pg_database_size(current_database()), count(*) FROM fold.records"
+        ((size, records),) = self.team.database.run(query)
+        return size / 1000, records
+
     def stop_workers(self) -> None:
         while self.workers:
             (worker := self.workers.pop()).terminate()
@@ -232,9 +238,11 @@ def measure() -> list[Row]:
         )
         rows.append(Row("Memory of the largest process", max(memory), "MB"))
         large.stop_workers()
+        size, records = large.stored()
+        rows.append(Row("Database, for each person", size / PEOPLE, "KB"))
         rows.append(Row("A commit alone", large.commits(), "ms", 3, job, "an empty job"))
-        ((size,),) = large.team.database.run("SELECT pg_database_size(current_database())")
-        return [*rows, Row("Database, for each person", size / PEOPLE / 1000, "KB")]
+        grown, more = large.stored()
+        return [*rows, Row("Database, for each commit", (grown - size) / (more - records), "KB")]
 
 
 if __name__ == "__main__":
