@@ -1,6 +1,6 @@
 """A team of 10,000 beside a team of 100, and beside Procrastinate's empty jobs.
 
-FOLD_PEOPLE sets the larger number. It takes a quarter of an hour.
+FOLD_PEOPLE sets the larger number. It takes up to a quarter of an hour.
 """
 
 import http.client
