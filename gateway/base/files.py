@@ -85,13 +85,13 @@ def replacing(
     mode: int = 0o600,
     keep_mode: bool = False,
     synced: Literal["nothing", "content", "all"] = "all",
-    check: Callable[[], None] | None = None,
+    put: Callable[[Path], object] | None = None,
 ) -> Iterator[BinaryIO]:
     """A draft to write to, which then takes the place of `path`: whole, or not at all.
 
     With `keep_mode`, an old file's permissions outrank `mode`. After a power cut, a file with
     only its `content` synced may be the old one again, and one with `nothing` may be empty.
-    `check` is called after the slow part, and may raise to keep the old file.
+    `put` is given the finished draft, and takes over the last step of putting it in place.
     """
     draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.tmp")
     try:
@@ -103,9 +103,10 @@ def replacing(
             file.flush()
             if synced != "nothing":
                 (sync if synced == "all" else os.fsync)(file.fileno())
-        if check:
-            check()
-        draft.replace(path)
+        if put:
+            put(draft)
+        else:
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     if synced == "all":

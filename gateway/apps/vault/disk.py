@@ -5,7 +5,8 @@ import re
 from pathlib import Path, PurePath
 
 from fold import FoldError
-from fold.gateway.base.files import replacing
+from fold.gateway.base.swapping import content as content
+from fold.gateway.base.swapping import remove_unchanged, replace_unchanged
 
 
 def relative(root: Path, path: str | PurePath) -> str:
@@ -26,24 +27,9 @@ def relative(root: Path, path: str | PurePath) -> str:
     return given.as_posix()
 
 
-def content(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-
-
-def replace(path: Path, data: bytes, expected: bytes | None) -> bool:
-    """False, with nothing changed, if the file is no longer `expected`."""
-
-    def check() -> None:  # an editor takes no lock
-        if content(path) != expected:
-            raise FileExistsError
-
+def replace(path: Path, data: bytes | None, expected: bytes | None) -> bool:
+    """False, with nothing changed, if the file is no longer `expected`. No `data` removes it."""
+    if data is None:
+        return remove_unchanged(path, expected)
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with replacing(path, mode=0o666, keep_mode=True, synced="content", check=check) as file:
-            file.write(data)
-    except FileExistsError:
-        return False
-    return True
+    return replace_unchanged(path, data, expected)

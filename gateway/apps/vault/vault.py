@@ -239,9 +239,7 @@ class Vault:
         with self._writing(path):
             if old is not None and is_note and layout.type_at(path) == "spec":
                 self._snapshot(path, old)
-            if new is None:
-                (self.root / path).unlink()
-            elif not disk.replace(self.root / path, new, old):
+            if not disk.replace(self.root / path, new, old):
                 raise _conflict(path, "it")
         if is_note and self._steady is not None:
             self._steady[path] = ""

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from contextlib import suppress
 from datetime import UTC, date, datetime
 
 import pytest
@@ -12,6 +13,7 @@ from fold import FoldError
 from fold.gateway.apps.vault import disk, note_cache, yamlread, yamlwrite
 from fold.gateway.apps.vault.times import read_moment
 from fold.gateway.apps.vault.vault import MACHINE, PERSON, Vault
+from tests.support.races import before_each_step, in_place, renamed_over
 from tests.support.vault import NOW, ZONE, add, fresh_vault, write
 
 PATH = "30-Fault/errors/延期.md"
@@ -182,6 +184,19 @@ def test_a_save_during_the_write_is_not_overwritten(vault, monkeypatch):
         vault.edit(PATH, {"severity": 2}, by=MACHINE)
     assert (refusal.value.code, file.read_text()) == ("edit_conflict", "Obsidian's")
     assert os.listdir(file.parent) == [file.name]
+
+
+@pytest.mark.parametrize("save", [in_place, renamed_over])
+def test_a_save_at_any_step_of_an_edit_is_kept(vault, save):
+    theirs = (ERROR + "\nFrom Obsidian").encode()
+    for step in range(12):
+        file = write(vault, PATH, ERROR)
+        acts = {step: lambda file=file: save(file, theirs)}
+        with before_each_step(acts, file.parent) as steps, suppress(FoldError):
+            vault.edit(PATH, {"severity": 2}, by=MACHINE)
+        assert (b"From Obsidian" in file.read_bytes()) == (step < len(steps))
+        assert os.listdir(file.parent) == [file.name]
+    assert len(steps) < step
 
 
 def test_an_edit_that_would_spoil_a_note_is_refused(vault):
