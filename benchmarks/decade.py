@@ -22,7 +22,8 @@ from fold.gateway.store.deltas import version_in
 from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.store.log import line_of
 from fold.kernel.memory import MemoryState
 from fold.kernel.requests import Request, annotate_request, decide, observe_request

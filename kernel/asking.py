@@ -2,8 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from fold.kernel.annotations import Annotation, answer_among, replies_among
 from fold.kernel.declarations import Declaration
-from fold.kernel.model import FACE, Annotation, Item, answer_among, replies_among
+from fold.kernel.model import FACE, Item
 from fold.kernel.run_on import patched
 from fold.kernel.state import State
 from fold.kernel.values import replace

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
-from fold.kernel.model import DEFAULT_BUDGET, Annotation, Head, Item, Look, Observation
+from fold.kernel.model import DEFAULT_BUDGET, Head, Item, Look, Observation
 from fold.kernel.state import apply, looks_after
 
 

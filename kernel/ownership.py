@@ -3,9 +3,10 @@
 import re
 from datetime import datetime, timedelta
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import Declaration
 from fold.kernel.errors import FoldError
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.state import State, family, require_item, successor
 
 UNNAMED = "agent"  # the actor of a call that names none

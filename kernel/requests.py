@@ -5,9 +5,10 @@ from collections.abc import Callable
 from datetime import datetime
 
 from fold.kernel import asking, checks, fitting, ownership
+from fold.kernel.annotations import replies_among
 from fold.kernel.declarations import Declaration, as_typed, event_name, parse_declarations
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.model import Item, replies_among
+from fold.kernel.model import Item
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import FOLD, State, declared_in, refuse_merged, require_item
 from fold.kernel.times import Localize

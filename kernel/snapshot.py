@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 
-from fold.kernel.model import Annotation, Head, Item, Look, answer_among, draft_among
+from fold.kernel.annotations import Annotation, answer_among, draft_among
+from fold.kernel.model import Head, Item, Look
 from fold.kernel.state import State, family, require_item
 from fold.kernel.values import dataclass
 

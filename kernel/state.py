@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Protocol
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import poses
 from fold.kernel.errors import FoldError, Json, excerpt
-from fold.kernel.model import FACE, Annotation, Head, Item, Look, Observation, heavier, item_values
+from fold.kernel.model import FACE, Head, Item, Look, Observation, heavier, item_values
 from fold.kernel.values import dataclass, replace
 
 RECORD_TYPES = ("commit", "acknowledge", "checked", "annotation", "heard", "observation", "view")

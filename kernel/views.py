@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
 from fold.kernel.looks import user_view
-from fold.kernel.model import DECLARED, Annotation, Item
+from fold.kernel.model import DECLARED, Item
 from fold.kernel.ownership import NOTES_LINGER, covers, recipient, unread_by
 from fold.kernel.preferences import Preferences
 from fold.kernel.snapshot import Snapshot

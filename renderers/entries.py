@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import Block, Span, line
-from fold.kernel.model import URGENT_WEIGHTS, Annotation, Item
+from fold.kernel.model import URGENT_WEIGHTS, Item
 from fold.renderers import neglect
 from fold.renderers.api import RenderRequest
 from fold.renderers.cutting import shorten_to

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.values import dataclass
 from fold.kernel.when import length as length_of

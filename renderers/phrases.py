@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import Line, Span, line
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.reasons import REASONS, recognise
 from fold.renderers.words import Words
 

@@ -29,7 +29,7 @@ from fold.gateway.plan.channel_state import digest
 from fold.gateway.plan.policy import Feed
 from fold.gateway.sdk.renderings import as_text
 from fold.gateway.store.home import Home
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.kernel.document import plain
 from fold.kernel.errors import FoldError, Json, invalid
 from fold.kernel.times import parse_time

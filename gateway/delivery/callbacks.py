@@ -27,7 +27,9 @@ from fold.gateway.plan.channel_state import ChannelState, digest, recall, stored
 from fold.gateway.plan.holds import unless_waiting
 from fold.gateway.plan.policy import Policy
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Entries, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.store.sql import Rows
 from fold.gateway.store.sweeping import unused_id
 from fold.kernel.errors import FoldError, Json

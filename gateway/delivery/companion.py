@@ -9,7 +9,7 @@ from fold.gateway.plan.actions import (
 )
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import PendingResponse
+from fold.gateway.store.ledger_rows import PendingResponse
 from fold.kernel.document import Block, Document
 from fold.kernel.model import Item
 from fold.renderers.phrases import one_line

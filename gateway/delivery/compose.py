@@ -36,7 +36,7 @@ from fold.gateway.rendering.bookmarks import Bookmarks
 from fold.gateway.rendering.job import RenderJob
 from fold.gateway.rendering.runner import RenderRunner
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import LastReading
+from fold.gateway.store.ledger_rows import LastReading
 from fold.kernel.document import Block, Document, inert, plain, write
 from fold.kernel.errors import FoldError
 from fold.kernel.model import Item

@@ -10,7 +10,9 @@ from datetime import datetime
 from fold.gateway.plan.channel_state import ChannelState, PendingClear, digest, recall, stored
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Entries, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import Delivery
 
 
 def record_mark(index: Index, seq: int) -> str | None:

@@ -10,7 +10,7 @@ from fold.gateway.plan.limiting import DAY
 from fold.gateway.plan.taps import TAP_AGAIN
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import PendingResponse
+from fold.gateway.store.ledger_rows import PendingResponse
 from fold.kernel.document import Block, Document, line
 from fold.kernel.errors import Json
 from fold.kernel.model import Item

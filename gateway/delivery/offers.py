@@ -13,9 +13,9 @@ from fold.gateway.delivery.buttons import MOVE, Signer, offer_name
 from fold.gateway.delivery.choices import Controls, item_picker
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import PendingResponse
+from fold.gateway.store.ledger_rows import PendingResponse
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import Block, line
-from fold.kernel.model import Annotation
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.state import annotation_in
 from fold.renderers.phrases import label

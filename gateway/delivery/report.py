@@ -5,7 +5,7 @@ from datetime import tzinfo
 from fold.gateway.base.text import counted
 from fold.gateway.plan.reasons import REASONS
 from fold.gateway.plan.spent import Day
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.kernel.document import inert
 from fold.kernel.errors import Json
 

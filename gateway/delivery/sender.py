@@ -19,10 +19,12 @@ from fold.gateway.plan.inputs import Peer, PlanInputs
 from fold.gateway.plan.plan import window_shut
 from fold.gateway.plan.policy import Feed
 from fold.gateway.rendering.runner import PostponedError
-from fold.gateway.store.ledger import Delivery, Entries, InboxState, Ledger, PendingResponse, Survey
+from fold.gateway.store.ledger import Ledger, Survey
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import Delivery, InboxState, PendingResponse
 from fold.gateway.store.sql import Rows
+from fold.kernel.annotations import LAPSES_AFTER
 from fold.kernel.errors import FoldError
-from fold.kernel.model import LAPSES_AFTER
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.values import dataclass, replace
 

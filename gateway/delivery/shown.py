@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from fold.gateway.config.renderers import renderers_with
 from fold.gateway.plan.reasons import SILENT
 from fold.gateway.store.index import Index
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.kernel.model import Item
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import require_item, successor

@@ -14,7 +14,7 @@ from fold.gateway.plan.details import hold_detail, sent_detail
 from fold.gateway.plan.inputs import Peer, PlanInputs
 from fold.gateway.plan.policy import Feed, Policy
 from fold.gateway.plan.spent import Day
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.kernel.errors import Json
 from fold.kernel.memory import MemoryState
 from fold.kernel.news import news_in

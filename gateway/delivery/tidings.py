@@ -9,7 +9,7 @@ from datetime import datetime
 from fold.channels.api import Failed
 from fold.gateway.plan import allowance, transitions
 from fold.gateway.plan.channel_state import ChannelState, read_stored, stored
-from fold.gateway.store.ledger import Delivery, PendingResponse
+from fold.gateway.store.ledger_rows import Delivery, PendingResponse
 from fold.kernel.values import dataclass, replace
 
 KINDS = ("lost", "written", "mended")

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from fold.gateway.plan.channel_state import FeedState, Play, Posted, ShownAlert, Verb
 from fold.gateway.plan.policy import Feed
-from fold.gateway.store.ledger import PendingResponse
+from fold.gateway.store.ledger_rows import PendingResponse
 from fold.kernel.model import WEIGHTS, Item
 from fold.kernel.values import dataclass, replace
 

@@ -8,8 +8,9 @@ from fold.gateway.plan.actions import Alert, AlertAction, Quota
 from fold.gateway.plan.channel_state import ChannelState, Posted, ShownAlert, Verb, digest
 from fold.gateway.plan.inputs import PlanInputs
 from fold.gateway.plan.policy import AlertRule, Policy
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
-from fold.kernel.model import FACE, SEEN_FIELDS, Annotation, Item, heavier
+from fold.kernel.model import FACE, SEEN_FIELDS, Item, heavier
 from fold.kernel.preferences import PREFERENCES_KEPT, Preferences
 from fold.kernel.snapshot import Snapshot
 

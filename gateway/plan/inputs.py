@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fold.gateway.plan.channel_state import ChannelState
-from fold.gateway.store.ledger import InboxState, PendingResponse
+from fold.gateway.store.ledger_rows import InboxState, PendingResponse
 from fold.kernel.preferences import Preferences
 from fold.kernel.values import dataclass, field
 

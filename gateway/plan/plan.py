@@ -15,7 +15,7 @@ from fold.gateway.plan.outages import plan_outages
 from fold.gateway.plan.policy import Policy
 from fold.gateway.plan.storms import gather
 from fold.gateway.plan.taps import MOOT, TAP_AGAIN, due_now
-from fold.gateway.store.ledger import InboxState, PendingResponse
+from fold.gateway.store.ledger_rows import InboxState, PendingResponse
 from fold.kernel.preferences import FOREVER
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.values import dataclass, replace

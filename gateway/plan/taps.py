@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from fold.gateway.store.ledger import PendingResponse
+from fold.gateway.store.ledger_rows import PendingResponse
 from fold.kernel.snapshot import Snapshot
 
 TAP_AGAIN = "tap_again"

@@ -5,7 +5,8 @@ Both are readings in the ledger, under names made from the renderer's.
 
 from fold.gateway.config.renderers import renderer_traits
 from fold.gateway.rendering.job import RenderJob
-from fold.gateway.store.ledger import TERMINAL, LastReading, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_rows import TERMINAL, LastReading
 from fold.renderers.api import Artifact, RenderRequest
 
 Bookmarks = tuple[tuple[str, LastReading], ...]  # each with its name in the ledger

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from fold.gateway.delivery.shown import changes_since
 from fold.gateway.replies.notes import Note
 from fold.gateway.store.index import Index
-from fold.gateway.store.ledger import UNNUMBERED, PendingResponse
+from fold.gateway.store.ledger_rows import UNNUMBERED, PendingResponse
 from fold.kernel.asking import too_late
 from fold.kernel.document import inert
 from fold.kernel.ownership import addressee

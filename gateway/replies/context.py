@@ -9,7 +9,8 @@ from fold.gateway.replies.deeds import Occasion
 from fold.gateway.replies.grammar import Numbered
 from fold.gateway.replies.picking import labelled
 from fold.gateway.store.index import Index
-from fold.gateway.store.ledger import Delivery, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_rows import Delivery
 from fold.kernel.model import Item
 from fold.kernel.state import require_item, successor
 from fold.kernel.values import dataclass

@@ -22,7 +22,9 @@ from fold.gateway.replies.meaning import Interpreter
 from fold.gateway.replies.notes import Heard, Note
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Entries, Ledger, PendingResponse
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import Delivery, PendingResponse
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.document import File
 from fold.kernel.errors import FoldError, Json

@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 
 from fold.gateway.plan.taps import TAP_AGAIN
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Ledger, PendingResponse
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_rows import Delivery, PendingResponse
 from fold.kernel.model import Item
 from fold.kernel.snapshot import take_snapshot
 from fold.renderers.phrases import label

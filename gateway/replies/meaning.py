@@ -17,9 +17,10 @@ from fold.gateway.replies.commands import read_command
 from fold.gateway.replies.context import ReplyContext
 from fold.gateway.replies.notes import Heard, Note, answer
 from fold.gateway.replies.ratings import read_rating
+from fold.kernel.annotations import Annotation, draft_among
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Item, draft_among
+from fold.kernel.model import Item
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import family, require_item
 from fold.renderers.phrases import label

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from fold.gateway.replies.deeds import Deed
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.requests import Request, annotate_request
 from fold.kernel.values import dataclass, replace
 

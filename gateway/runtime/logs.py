@@ -8,7 +8,7 @@ from traceback import format_exception
 from typing import Any
 
 from fold.gateway.delivery.report import delivery_json, delivery_line
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.kernel.document import inert
 from fold.kernel.errors import FoldError
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 
 _YES = (
     "yes|yeah|yep|y|okay|ok|sure|lgtm|looks good|allow it|allow|approved|approve|go ahead|do it"

@@ -12,9 +12,10 @@ from fold.gateway.sdk.answers import answers, said
 from fold.gateway.sdk.backend import ASK_PREFIX, StoreBackend, accepted, placement
 from fold.gateway.sdk.items_view import ItemQuery, ItemsView
 from fold.kernel import checks
+from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import ITEM_KEYS
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.reasons import reason
 from fold.kernel.requests import Request
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from fold.gateway.sdk.items_view import ItemQuery, ItemsView
     from fold.gateway.sdk.preparing import Paths
-    from fold.kernel.model import Annotation
+    from fold.kernel.annotations import Annotation
 
 When = datetime | str | None  # None: by the home's own clock
 ASKING_FIELDS = ("choices", "multiple", "draft")  # which an item that is done has no use for

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import typed_id
 from fold.kernel.errors import Json
-from fold.kernel.model import ITEM_FIELDS, Annotation, Item, item_values
+from fold.kernel.model import ITEM_FIELDS, Item, item_values
 from fold.kernel.state import State, require_item
 from fold.kernel.values import declared
 

@@ -6,8 +6,9 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from fold.gateway.store.index import Index
 from fold.gateway.store.searching import matching_line, search, search_words
+from fold.kernel.annotations import answer_among
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.model import Item, answer_among
+from fold.kernel.model import Item
 from fold.kernel.ownership import covers
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.times import Localize, parse_time

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
     from fold.gateway.sdk.preparing import Paths
     from fold.gateway.store.index import Index
     from fold.gateway.store.journal import Journal
-    from fold.kernel.model import Annotation, Item
+    from fold.kernel.annotations import Annotation
+    from fold.kernel.model import Item
     from fold.kernel.preferences import Preferences
     from fold.kernel.snapshot import Snapshot
 

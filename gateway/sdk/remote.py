@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from fold.gateway.sdk.items_view import ItemQuery, ItemsView
     from fold.gateway.sdk.preparing import Paths
     from fold.gateway.store.home import Home
-    from fold.kernel.model import Annotation
+    from fold.kernel.annotations import Annotation
 
 _LONG_POLL = 50  # seconds; many proxies give up after a minute
 _RETRY_EVERY = 0.5  # seconds, while a wait outlasts an outage

@@ -17,7 +17,9 @@ from fold.gateway.sdk.backend import StoreBackend, When
 from fold.gateway.sdk.local import LocalBackend
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal, position
-from fold.gateway.store.ledger import TERMINAL, Entries, LastReading, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import TERMINAL, LastReading
 from fold.kernel.diff import diff_view
 from fold.kernel.document import Marks, write
 from fold.kernel.errors import FoldError, Json

@@ -14,8 +14,9 @@ from fold.gateway.sdk.backend import StoreBackend, accepted, placement, shorten
 from fold.gateway.sdk.calls import argument_parts, as_json, listings, spelled_out
 from fold.gateway.sdk.items_view import ItemQuery, ItemsView
 from fold.kernel import checks
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json, invalid
-from fold.kernel.model import Annotation, Item, digest_of
+from fold.kernel.model import Item, digest_of
 from fold.kernel.reasons import reason
 from fold.kernel.requests import Request
 from fold.renderers.words import Words

@@ -10,9 +10,10 @@ from fold.gateway.base.text import storable
 from fold.gateway.store.deltas import chain, row_for, version_in
 from fold.gateway.store.sql import Sql
 from fold.gateway.store.windows import Window, window_end
+from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import typed_id
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Head, Item, Look, Observation, item_values
+from fold.kernel.model import Head, Item, Look, Observation, item_values
 from fold.kernel.state import annotation_in, require_item
 from fold.kernel.values import declared, replace
 

@@ -5,8 +5,9 @@ Whatever is made from this index, be it a view, a record or a rendering, can quo
 
 from fold.gateway.store.index import Index
 from fold.gateway.store.position import Position
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.ownership import covers, may_read
 from fold.kernel.state import annotation_in
 

@@ -15,7 +15,7 @@ from fold.gateway.config.template import settings_lines
 from fold.gateway.store.blobs import copy_files
 from fold.gateway.store.home import Home
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Entries
+from fold.gateway.store.ledger_entries import Entries
 from fold.gateway.store.log import Log, Warn
 from fold.gateway.store.sql import Row, Sql
 from fold.gateway.team import people

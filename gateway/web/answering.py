@@ -7,10 +7,11 @@ from datetime import tzinfo
 from fold.gateway.delivery.buttons import Signer
 from fold.gateway.replies.notes import Note, answer
 from fold.gateway.store.index import Index
+from fold.kernel.annotations import Annotation
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.document import inert_lines
 from fold.kernel.errors import FoldError
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.snapshot import take_pair
 from fold.kernel.state import require_item, successor
 from fold.renderers.changes import Difference, differences

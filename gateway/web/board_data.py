@@ -15,7 +15,7 @@ from fold.gateway.runtime.gateway import Gateway
 from fold.gateway.sdk.listing import found_rows
 from fold.gateway.store.index import Index, Position
 from fold.gateway.store.journal import position
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.web import answering
 from fold.gateway.web.answering import Form
 from fold.gateway.web.downloads import Download, file_of

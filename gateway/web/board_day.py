@@ -7,11 +7,12 @@ from datetime import datetime, time, timedelta
 from fold.gateway.runtime.gateway import Gateway
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import position
-from fold.gateway.store.ledger import Delivery
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.web.board_data import Query, delivery_json, how_changed
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import inert
 from fold.kernel.errors import Json
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.state import require_item
 from fold.renderers.board.content import reason_text
 from fold.renderers.words import Words

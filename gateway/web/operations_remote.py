@@ -11,8 +11,8 @@ from fold.gateway.store.index import Index
 from fold.gateway.web.calls import Call, Operation
 from fold.gateway.web.queries import ITEM, LANG, NOW, WAIT, flag, whole, words
 from fold.kernel import checks
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.model import Annotation
 from fold.kernel.ownership import check_acknowledges, covers
 from fold.renderers.overview.view import View, invalid_view, parse_view
 

@@ -20,9 +20,10 @@ from fold.gateway.web.answering import LARGEST_FORM, Form, Refused
 from fold.gateway.web.downloads import Download, file_of
 from fold.gateway.web.site import Rate, Site, read_body
 from fold.gateway.web.view import Entered, Pages, Sight, said_on
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import inert_lines
 from fold.kernel.errors import FoldError
-from fold.kernel.model import Annotation, Item, digest_of
+from fold.kernel.model import Item, digest_of
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import State, successor
 

@@ -13,7 +13,8 @@ from starlette.responses import HTMLResponse, Response
 
 from fold.gateway.delivery.links import file_link
 from fold.gateway.web.answering import Form
-from fold.kernel.model import Annotation, Item
+from fold.kernel.annotations import Annotation
+from fold.kernel.model import Item
 from fold.kernel.snapshot import Snapshot
 from fold.renderers import phrases
 from fold.renderers.changes import Difference

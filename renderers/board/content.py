@@ -5,9 +5,10 @@ from datetime import tzinfo
 from functools import lru_cache
 from urllib.parse import urlencode
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import inert, inert_lines
 from fold.kernel.errors import Json
-from fold.kernel.model import EXPIRING_WITHIN, Annotation, Item, digest_of
+from fold.kernel.model import EXPIRING_WITHIN, Item, digest_of
 from fold.kernel.preferences import topic_of
 from fold.kernel.reasons import reason as fold_reason
 from fold.kernel.reasons import recognise

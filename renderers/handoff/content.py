@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.diff import Change, diff
 from fold.kernel.errors import Json
 from fold.kernel.looks import user_view
-from fold.kernel.model import FACE, Annotation, Item
+from fold.kernel.model import FACE, Item
 from fold.kernel.ownership import recipient
 from fold.kernel.views import annotation_view, item_view
 from fold.renderers.api import RenderRequest

@@ -17,8 +17,9 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
-from fold.kernel.model import WEIGHTS, Annotation, Item
+from fold.kernel.model import WEIGHTS, Item
 from fold.kernel.snapshot import Snapshot
 
 _DETAILS = ("body", "draft", "files", "sources", "change_values", "reason")

@@ -10,8 +10,9 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.document import inert, inert_lines
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.snapshot import Snapshot
 from fold.renderers import phrases
 from fold.renderers.changes import Difference

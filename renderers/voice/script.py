@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from fold.kernel.annotations import Annotation
 from fold.kernel.checks import MAX_SUMMARY
-from fold.kernel.model import WEIGHTS, Annotation, Item
+from fold.kernel.model import WEIGHTS, Item
 from fold.kernel.run_on import pieces
 from fold.renderers.api import RenderRequest
 from fold.renderers.cutting import ELLIPSIS

@@ -14,9 +14,10 @@ from fold.gateway.sdk.asking import Question
 from fold.gateway.sdk.backend import ASK_PREFIX, PERMIT_PREFIX, shorten
 from fold.gateway.sdk.bodies import listing
 from fold.gateway.sdk.calls import listings, spelled_out
+from fold.kernel.annotations import Annotation
 from fold.kernel.checks import MAX_BODY, MAX_CHOICE, MAX_CHOICES, MAX_SUMMARY, MAX_TITLE
 from fold.kernel.errors import Json
-from fold.kernel.model import FACE, Annotation, Item
+from fold.kernel.model import FACE, Item
 
 _DENIED = "The user denied this through Fold."
 _SENT_BACK = "The user sent this plan back through Fold."

@@ -11,8 +11,9 @@ from fold.gateway.agents.hooks.state import State
 from fold.gateway.base.files import replace_file
 from fold.gateway.sdk.backend import ASK_PREFIX, PERMIT_PREFIX, StoreBackend, accepted, placement
 from fold.gateway.sdk.items_view import ItemQuery, ItemsView
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json
-from fold.kernel.model import Annotation, Item
+from fold.kernel.model import Item
 from fold.kernel.ownership import covers, recipient
 from fold.kernel.state import declared_in
 

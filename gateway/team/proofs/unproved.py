@@ -17,7 +17,8 @@ from fold.gateway.replies.intake import Intake
 from fold.gateway.replies.notes import Note
 from fold.gateway.runtime.gateway import ChannelPipeline
 from fold.gateway.runtime.logs import log_delivery
-from fold.gateway.store.ledger import Delivery, Entries
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.team.home import TeamHome
 from fold.gateway.team.proofs.claims import HEARD_BY_ANOTHER, MESSAGES, REPLIES, holders
 from fold.gateway.team.proofs.codes import code_for

@@ -7,7 +7,9 @@ from fold.channels.api import Inbox, Limits
 from fold.gateway.replies.lost_taps import ask_again
 from fold.gateway.runtime.logs import logger
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Entries, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_entries import Entries
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.team.streams.router import Addressee, ReplyRouter
 from fold.gateway.team.team import Team
 

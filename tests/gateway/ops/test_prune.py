@@ -4,7 +4,8 @@ import pytest
 
 from fold.channels.api import Inbox, Incoming
 from fold.gateway.ops.prune import prune, prune_daily
-from fold.gateway.store.ledger import Delivery, Ledger, PendingResponse
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_rows import Delivery, PendingResponse
 from tests.support.batches import ask, withdraw
 from tests.support.homes import ALERTS
 from tests.support.processes import wait_for

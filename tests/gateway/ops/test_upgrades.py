@@ -18,7 +18,7 @@ from fold.gateway.ops import archive
 from fold.gateway.ops.doctor.storage import check_ledger, check_log
 from fold.gateway.store.home import Home
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import LastReading
+from fold.gateway.store.ledger_rows import LastReading
 from fold.gateway.store.log import VERSION
 from fold.gateway.store.searching import search
 from fold.gateway.team import moving, schema

@@ -9,7 +9,7 @@ from fold.gateway.cli.listing import run_search
 from fold.gateway.delivery.buttons import Signer
 from fold.gateway.delivery.offers import offer_for
 from fold.gateway.store import searching
-from fold.gateway.store.ledger import PendingResponse
+from fold.gateway.store.ledger_rows import PendingResponse
 from fold.renderers.words import Words
 from tests.gateway.replies.test_typed import say
 from tests.support.batches import ask, new, patch, withdraw

@@ -7,8 +7,9 @@ from functools import partial
 import pytest
 
 from fold.gateway.store import giving_way, ledger, log
-from fold.gateway.store.ledger import Delivery, Ledger
+from fold.gateway.store.ledger import Ledger
 from fold.gateway.store.ledger_file import LedgerFile
+from fold.gateway.store.ledger_rows import Delivery
 from tests.support import growing
 
 READS = {

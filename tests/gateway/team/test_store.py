@@ -12,7 +12,8 @@ import pytest
 
 from fold import FoldError, FoldStore
 from fold.gateway.store.journal import Journal
-from fold.gateway.store.ledger import Delivery, Ledger
+from fold.gateway.store.ledger import Ledger
+from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.store.searching import search
 from fold.gateway.team import database, schema
 from fold.gateway.team.database import Database
