@@ -12,10 +12,11 @@ _LEAST_SIDE = 640  # pixels on the longer side; below that, a page's text cannot
 _STEP = 0.85
 
 
-def shrink_png(data: bytes) -> bytes:
-    """The same flat-coloured picture with a palette, in about a third of the bytes."""
+def shrink_png(data: bytes, height: int) -> bytes:
+    """The top of a flat-coloured picture with a palette, in about a third of the bytes."""
+    whole = Image.open(BytesIO(data))
     # Harder compression takes a third longer, and saves 2%.
-    return _encode(_paletted(Image.open(BytesIO(data))), "PNG", compress_level=4)
+    return _encode(_paletted(whole.crop((0, 0, whole.width, height))), "PNG", compress_level=4)
 
 
 def fit_image(file: File, most_bytes: int, *, true_colour: bool = False) -> File | None:

@@ -104,11 +104,11 @@ class Camera:
         while True:
             if shown["faults"]:
                 raise _failed(f"on page {len(pages) + 1}, {'; '.join(shown['faults'][:5])}")
-            clip = {"x": 0, "y": 0, "width": _WIDTH, "height": shown["height"], "scale": 1}
             # Playwright's own screenshot compresses the file, which Pillow then does again.
-            shot = await self._send("Page.captureScreenshot", clip=clip, optimizeForSpeed=True)
+            # Pillow crops it too: for a `clip`, the browser resizes its window and back.
+            shot = await self._send("Page.captureScreenshot", optimizeForSpeed=True)
             html = shell.render(page=shown["markup"], lang=sheet["lang"], title=sheet["title"])
-            pages.append(Page(html, shrink_png(base64.b64decode(shot["data"]))))
+            pages.append(Page(html, shrink_png(base64.b64decode(shot["data"]), shown["height"])))
             missing |= dict.fromkeys(shown["missing"])
             self._taken += 1
             if len(pages) == shown["pages"]:

@@ -34,7 +34,7 @@ def test_true_colour_expands_a_palette_and_keeps_every_pixel():
 def test_colours_go_before_pixels():
     file = picture()
     assert opened(fit_image(file, len(file.data) - 1)).size == (1280, 896)
-    assert len(shrink_png(file.data)) < len(file.data) / 2
+    assert len(shrink_png(file.data, 896)) < len(file.data) / 2
 
 
 @pytest.mark.parametrize(("kind", "true_colour"), [("PNG", False), ("PNG", True), ("JPEG", True)])
