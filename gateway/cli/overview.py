@@ -1,5 +1,6 @@
 """`state --overview`, and `render overview` into a folder."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from fold.gateway.cli.jsonfile import read_json
 from fold.gateway.cli.output import print_json, warn
 from fold.gateway.rendering.overview_folder import Folder, fresh_folder
 from fold.gateway.sdk.opening import open_backend
-from fold.gateway.sdk.renderings import Overview, RenderOptions, open_render_backend
+from fold.gateway.sdk.renderings import Overview, RenderBackend, RenderOptions, open_render_backend
 from fold.gateway.store.home import Home
 from fold.kernel.errors import FoldError, Json, invalid
 from fold.renderers.overview.view import View, invalid_view, parse_view
@@ -19,7 +20,7 @@ def state_with_overview(home: Home, args: Namespace) -> int:
     try:
         with fresh_folder(_apart(home, args.overview, "--overview"), "--overview") as folder:
             options, view = RenderOptions(args.now, diff_from=args.diff_from), _view(args.view)
-            made = open_render_backend(open_backend(home, warn)).overview(options, args.at, view)
+            made = _backend(home).overview(options, args.at, view)
             state = made.state
             _publish(made, folder)
     except FoldError as error:
@@ -32,11 +33,17 @@ def render_overview(home: Home, options: RenderOptions, out: str | None) -> int:
     """With no `--out`, the folder is in the home's cache, and the pictures' paths are printed."""
     path = home.folder(home.cache) / "overview" if out is None else out
     with fresh_folder(_apart(home, path, "--out"), "--out") as folder:
-        made = open_render_backend(open_backend(home, warn)).overview(options)
+        made = _backend(home).overview(options)
         _publish(made, folder)
     if out is None:
         print(*(folder.path / name for name in made.facts["images"]), sep="\n")
     return 0
+
+
+def _backend(home: Home) -> RenderBackend:
+    if home.cache.is_dir():  # Playwright's driver starts sooner from its compiled code
+        os.environ.setdefault("NODE_COMPILE_CACHE", str(home.cache / "node"))
+    return open_render_backend(open_backend(home, warn))
 
 
 def _view(file: str | None) -> View | FoldError:

@@ -36,6 +36,21 @@ def test_render_and_send_give_the_same_picture(person, phone, tmp_path):
     assert person.deliveries()[-1].status == "accepted"
 
 
+def test_the_drivers_compiled_code_is_kept_and_may_be_damaged(person, tmp_path, monkeypatch):
+    def picture():
+        assert person.run("state", "--overview", tmp_path / "out", *NOW).returncode == 0
+        return (tmp_path / "out" / "overview-1.png").read_bytes()
+
+    person.commit(ask("a"))
+    monkeypatch.delenv("NODE_COMPILE_CACHE", raising=False)
+    first = picture()
+    kept = [path for path in (person.home.cache / "node").rglob("*") if path.is_file()]
+    assert kept
+    for path in kept:
+        path.write_bytes(path.read_bytes()[:100])
+    assert picture() == first
+
+
 def test_a_gateway_lends_its_browser_even_from_a_long_path(tmp_path):
     person, out = Person(tmp_path / ("家" * 40) / "home"), tmp_path / "out"
     person.configure(CONSOLE)
