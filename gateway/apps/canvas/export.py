@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 
 from fold.gateway.apps.canvas.document import GUESSED_HEIGHT, Canvas, Card
-from fold.gateway.apps.canvas.storage import write_whole, writing
+from fold.gateway.apps.canvas.storage import writing
 from fold.gateway.apps.canvas.words import Json, Words
+from fold.gateway.base.swapping import replace_unchanged
 
 _COLOURS = {"note": "3", "passage": "5", "block": "6"}
 
@@ -42,8 +43,7 @@ def write_export(canvas: Canvas, folder: Path, words: Words) -> Path:
     for count in itertools.count(1):
         path = folder / (f"{stem} {count}.canvas" if count > 1 else f"{stem}.canvas")
         with writing(path):
-            if not os.path.lexists(path):
-                write_whole(path, data)
+            if not os.path.lexists(path) and replace_unchanged(path, data, None):
                 break
             if path.is_file() and path.read_bytes() == data:
                 break

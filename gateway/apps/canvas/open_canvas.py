@@ -1,7 +1,6 @@
 """An open canvas: its file, the pages that show it, and its questions, answered one at a time."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,6 +24,7 @@ from fold.gateway.apps.canvas.words import Json, Problem, Words, first_line, rea
 _STREAM_EVERY = 0.08  # seconds
 _STREAM_SHARE = 0.1  # of the server's time, which a very long answer may take to draw
 _SAVE_WITHIN = 1  # seconds, for positions and for an answer that is still coming
+_WRITER_PAUSES = (0, 0, 0.02, 0.1)  # seconds before each try, for a program that is halfway through
 
 
 @dataclass(eq=False, slots=True)
@@ -155,20 +155,27 @@ class OpenCanvas:
         if self._saving:
             self._saving.cancel()
         self._saving = None
-        self.follow()
-        path = self.file.path
-        gone = not os.path.lexists(path)
         try:
-            self.file.save()
+            self._write()
         except OSError as error:
             self._failed(error)
-            return
-        if self.file.path != path:
+        else:
+            self._saved()
+
+    def _write(self) -> None:
+        """If the file holds what cannot be taken in, go on under a new name beside it."""
+        for pause in _WRITER_PAUSES:
+            time.sleep(0 if self._failure else pause)
+            self.follow()
+            if self.file.save():
+                return
+        path = self.file.path
+        if self.file.write_again():
+            self._around.report(Problem("written_again", path=path))
+        else:
+            self.file.save_in(path.parent)
             self._moved()
             self._around.report(Problem("changed_outside", path=path, copy=self.file.path))
-        elif gone:
-            self._around.report(Problem("written_again", path=path))
-        self._saved()
 
     def save_in(self, folder: Path) -> None:
         with storage.writing(folder):

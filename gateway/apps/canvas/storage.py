@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,17 +15,10 @@ from fold.gateway.base.files import replacing, sync_folder
 SUFFIX = ".canvas.json"
 
 
-def write_whole(
-    path: Path, data: bytes, mode: int = 0o666, drafted: Callable[[str], None] | None = None
-) -> None:
-    """Leave the old file or the new one, whatever happens. An old one keeps its permissions.
-
-    `drafted` is given the new file's path before that takes the old one's place.
-    """
+def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Leave the old file or the new one, whatever happens. An old one keeps its permissions."""
     with replacing(path, mode=mode, keep_mode=True, synced="content") as file:
         file.write(data)
-        if drafted:
-            drafted(file.name)
     with suppress(OSError):  # some network disks cannot sync a folder
         sync_folder(path.parent)
 

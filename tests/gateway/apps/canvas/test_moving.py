@@ -1,15 +1,29 @@
 """A canvas whose file or folder is renamed, changed or taken away."""
 
+import itertools
 import json
-import os
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from fold import FoldStore
+from fold.gateway.apps.canvas import open_canvas, tracker
+from fold.gateway.base import swapping
 from tests.support.canvas import canvas_server
 from tests.support.processes import wait_for
+from tests.support.races import before_each_step, in_place, renamed_over
+
+
+@pytest.fixture(params=["here", "Windows"])
+def system(request, monkeypatch):
+    """Windows can neither keep a file open while it is renamed, nor exchange two."""
+    if request.param == "Windows":
+        rename = swapping._rename
+        monkeypatch.setattr(tracker, "_CAN_HOLD", False)
+        monkeypatch.setattr(swapping, "_rename", lambda *to: to[2] == "exclusive" and rename(*to))
 
 
 def reopened(served, tab):
@@ -24,7 +38,7 @@ def texts(tab):
 
 
 @pytest.mark.parametrize("moved", ["file", "into a sub-folder", "folder"])
-def test_an_open_canvas_is_followed_with_its_history_and_conversation(served, tab, moved):
+def test_an_open_canvas_is_followed_with_its_history_and_conversation(system, served, tab, moved):
     first = tab.ask("One")
     step = tab("delete", cards=[tab.add("note", text="Deleted")["id"]])["step"]
     if moved == "folder":
@@ -57,19 +71,86 @@ def test_a_page_is_told_of_a_rename_and_a_new_file_at_the_old_path_is_another_ca
     assert tab("open", canvas=ids[tab.file])["canvas"]["cards"] == []
 
 
-def test_a_rename_in_the_middle_of_a_save_leaves_one_file(served, tab, monkeypatch):
-    id, path, sync = tab.add("note")["id"], served.folder / "plan.canvas.json", os.fsync
+def racing(served, tab, act, before=lambda: None):
+    """Edit a note once for each step of a save, with `act(step)` done just before that step."""
+    id = tab.add("note")["id"]
+    for step in itertools.count():
+        acts, steps = {step: lambda step=step: act(step)}, []
+        [opened] = served.registry.open_canvases.values()
+        save = opened.save
 
-    def renaming(descriptor):
-        if list(served.folder.glob(".*.tmp")) and not path.exists():
-            tab.file.rename(path)
-        sync(descriptor)
+        def raced(acts=acts, steps=steps, save=save):
+            with before_each_step(acts, served.folder) as taken:
+                save()
+            steps += taken
 
-    monkeypatch.setattr(os, "fsync", renaming)
-    tab("edit", card=id, text="One")
-    assert list(served.folder.glob("*.json")) == [path] and "One" in path.read_text()
-    tab("edit", card=id, text="Two")
-    assert list(served.folder.glob("*.json")) == [path] and "Two" in path.read_text()
+        before()
+        opened.save = raced
+        tab("edit", card=id, text=f"Ours {step}")
+        del opened.save
+        if step >= len(steps):
+            assert step > 3
+            return
+        served.settle()
+        tab("list")
+        yield step
+
+
+@pytest.mark.parametrize("write", [in_place, renamed_over])
+def test_a_write_before_any_step_of_a_save_is_kept_with_ours(system, served, tab, write):
+    other = tab.add("note")["id"]
+
+    def edit_other(step):
+        theirs = json.loads(last[0])
+        theirs["cards"][0]["text"] = f"Theirs {step}"
+        write(tab.file, json.dumps(theirs).encode())
+
+    last = []
+    for step in racing(served, tab, edit_other, lambda: last.insert(0, tab.file.read_bytes())):
+        assert tab.cards[other]["text"] == f"Theirs {step}"
+        assert f"Theirs {step}" in tab.file.read_text() and tab.meta["file"] == str(tab.file)
+        if f"Ours {step}" not in texts(tab):  # theirs came after ours, and put the old words back
+            tab("undo", step=tab.history["undo"]["id"])
+        assert f"Ours {step}" in tab.file.read_text()
+
+
+def test_a_rename_before_any_step_of_a_save_leaves_one_file(system, served, tab):
+    def rename(step):
+        for path in served.folder.glob("[fp]*.canvas.json"):
+            path.rename(served.folder / f"plan {step}.canvas.json")
+
+    for step in racing(served, tab, rename):
+        [path] = served.folder.glob("*.json")
+        assert f"Ours {step}" in path.read_text() and tab.meta["file"] == str(path)
+    assert tab.notices() == []
+
+
+def test_a_program_that_is_halfway_through_its_write_is_waited_for(served, tab, monkeypatch):
+    theirs = tab.file.read_text().replace('"cards"', '"name": "Synced", "cards"')
+    tab.file.write_text(theirs[:20])
+    clock = SimpleNamespace(**vars(time) | {"sleep": lambda s: s and tab.file.write_text(theirs)})
+    monkeypatch.setattr(open_canvas, "time", clock)
+    tab.add("note", text="Ours")
+    assert list(served.folder.glob("*.json")) == [tab.file]
+    assert "Synced" in tab.file.read_text() and "Ours" in tab.file.read_text()
+
+
+def test_a_file_that_git_wrote_again_unchanged_is_still_followed(system, served, tab):
+    renamed_over(tab.file, tab.file.read_bytes())
+    served.settle()
+    path = tab.file.rename(served.folder / "plan.canvas.json")
+    tab.add("note", text="Ours")
+    assert list(served.folder.glob("*.json")) == [path] and "Ours" in path.read_text()
+
+
+def test_a_canvas_that_is_moved_far_away_goes_on_being_saved(system, served, tab, tmp_path):
+    (far := tmp_path / "a" / "b" / "c").mkdir(parents=True)
+    served.folder.rename(far / "notes")
+    tab.add("note", text="Later work")
+    if tab.meta["unsaved"]:  # the search on Windows stays near
+        tab("save_in", folder=str(far / "notes"))
+    back = reopened(served, tab)
+    assert (back.file.parent, texts(back)) == (far / "notes", ["Later work"])
 
 
 def test_a_canvas_that_was_renamed_while_closed_is_found_again(served, tab):
@@ -123,7 +204,7 @@ def test_an_older_or_unreadable_version_is_left_and_the_page_keeps_its_work(serv
 
 
 @pytest.mark.parametrize("name", [".trash/a.canvas.json", "a.canvas.json.bak"])
-def test_a_file_in_the_trash_or_set_aside_is_not_written_to(served, tab, name):
+def test_a_file_in_the_trash_or_set_aside_is_not_written_to(system, served, tab, name):
     (served.folder / ".trash").mkdir()
     before = (aside := tab.file.rename(served.folder / name)).read_bytes()
     tab.add("note", text="Ours")
@@ -131,7 +212,7 @@ def test_a_file_in_the_trash_or_set_aside_is_not_written_to(served, tab, name):
     assert [notice["code"] for notice in tab.notices()] == ["written_again"]
 
 
-def test_work_whose_folder_has_gone_can_be_saved_elsewhere(served, tab, tmp_path):
+def test_work_whose_folder_has_gone_can_be_saved_elsewhere(system, served, tab, tmp_path):
     shutil.rmtree(served.folder)
     tab.add("note", text="Later work")
     assert str(tab.file) in tab.meta["unsaved"]
