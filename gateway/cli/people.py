@@ -185,7 +185,7 @@ def _config(team: "Team", args: Namespace, name: str, file: str | None = None) -
         raise invalid(
             file_name(file), "is empty; for a config with no channel, write `version = 1`."
         )
-    people.configure(team, name, text, drop_replies=args.yes)
+    people.configure(team, name, text)
     print(f"Set {name}'s config; it is in use from now on.")
     print_unproved(team, name)
 

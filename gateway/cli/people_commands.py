@@ -31,7 +31,7 @@ PEOPLE_COMMANDS: dict[str, Command] = {
             arg("--budget", "add: each layer's budget, for life; default: 64", "N", type=int),
             arg("--lang", "add: default: the team's", choices=("en", "zh")),
             arg("--timezone", "add: an IANA name; default: the team's", "ZONE"),
-            switch("--yes", "remove: delete all of theirs; config: drop unsaved replies"),
+            switch("--yes", "remove: delete all of theirs"),
             switch("--read-only", "token add: for a widget, which only renders"),
             switch("--send-only", "token add: for a tool that notifies, which only sends"),
             switch("--person", "token add: it can also annotate"),

@@ -1,6 +1,6 @@
 """A configured channel, with its policy, and guards around the plugin's calls."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -106,12 +106,16 @@ def open_channel(
     )
     reach = None if name in config.shares else config.reach
     settings = Settings(*given) if config.reach is None else Hosted(*given, reach=reach)
+    return open_with(settings, config.secrets)
+
+
+def open_with(settings: Settings, known_secrets: Iterable[str] = ()) -> ConfiguredChannel:
     if "://" not in settings.url:
         raise settings.error("url", "should look like ntfys://HOST/TOPIC or console://.")
     channel, lost = _opened(settings)
-    plain = {s for s in (*config.secrets, *channel.secrets) if len(s) >= _SHORTEST_SECRET}
+    plain = {s for s in (*known_secrets, *channel.secrets) if len(s) >= _SHORTEST_SECRET}
     secrets = sorted(plain | {quote(s, safe="") for s in plain}, key=len, reverse=True)
-    return ConfiguredChannel(name, channel, settings, tuple(secrets), lost=lost)
+    return ConfiguredChannel(settings.name, channel, settings, tuple(secrets), lost=lost)
 
 
 def what_is_lost(problem: str) -> str:

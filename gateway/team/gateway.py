@@ -16,7 +16,7 @@ from fold.gateway.runtime.gateway import ChannelPipeline, Gateway
 from fold.gateway.runtime.logs import logger
 from fold.gateway.team.home import TeamHome
 from fold.gateway.team.person import KEY, Person
-from fold.gateway.team.proofs.unproved import deafened
+from fold.gateway.team.proofs.unproved import DeafIntake, deafened
 
 T = TypeVar("T")
 
@@ -46,11 +46,19 @@ class PersonGateway(Gateway):
             text = "\n".join(map(pipeline.configured.mask, text.splitlines()))
         return text
 
+    def count_replies(self, pipeline: ChannelPipeline, replies: int) -> None:
+        if not isinstance(pipeline.intake, DeafIntake):
+            self.home.team.counters.count_replies(pipeline.configured, replies)
+
+    def hearing(self, configured: ConfiguredChannel) -> ChannelPipeline:
+        """A pipeline that takes replies with no question of proof."""
+        return super()._pipeline(configured)
+
     def _signer(self) -> Signer:
         return Signer(self.home.opened(KEY), self.home.person.log_id)
 
     def _pipeline(self, configured: ConfiguredChannel) -> ChannelPipeline:
-        pipeline = super()._pipeline(configured)
+        pipeline = self.hearing(configured)
         return deafened(pipeline) if configured.name in self.home.person.unproved else pipeline
 
     def _renders(self) -> RenderRunner:

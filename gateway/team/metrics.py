@@ -1,17 +1,15 @@
 """A team's `/metrics`. Any server gives the whole team's, and none is about one person."""
 
 import json
-import threading
 
 from fold.gateway.runtime import metrics
-from fold.gateway.runtime.health import Health, Labels
-from fold.gateway.team.database import Database
+from fold.gateway.runtime.health import Labels
 from fold.gateway.team.jobs import QUEUES
 from fold.gateway.team.services import TeamServices
 from fold.gateway.team.vitals import Vitals, verdict
 from fold.kernel.errors import FoldError
 
-_SHARED = ("deliveries_total", "passes_total", "pass_seconds_total", "build_info")
+_SHARED = ("deliveries_total", "replies_total", "passes_total", "pass_seconds_total", "build_info")
 _HELP = {name: metrics.HELP[name] for name in _SHARED} | {
     "healthy": "1 while `/health` says ok.",
     "people": "People in the team.",
@@ -25,31 +23,6 @@ _HELP = {name: metrics.HELP[name] for name in _SHARED} | {
     "streams_deaf": "Those that could not be read for a minute.",
     "replies_kept": "Replies that are kept until they can be saved.",
 }
-_ADD = """
-    INSERT INTO fold.counters VALUES ($1, $2, $3)
-    ON CONFLICT (name, labels) DO UPDATE SET value = fold.counters.value + excluded.value
-"""
-
-
-class Counters:
-    """A worker counts in memory, and adds what is new to the team's sums now and then."""
-
-    def __init__(self, database: Database) -> None:
-        self._database, self._health = database, Health()
-        self.count, self._saving = self._health.count, threading.Lock()
-        self._saved: dict[tuple[str, Labels], float] = {}
-
-    def save(self) -> None:
-        with self._saving:
-            counts = self._health.counts()
-            news = [  # in one order, so that two workers cannot wait for each other
-                (_ADD, (name, json.dumps(labels), more))
-                for (name, labels), value in sorted(counts.items())
-                if (more := value - self._saved.get((name, labels), 0))
-            ]
-            if news:
-                self._database.exchange(news)
-            self._saved = counts
 
 
 def exposition(team: TeamServices) -> str:

@@ -13,18 +13,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from fold.gateway.config.channels import plugin_for
 from fold.gateway.delivery.sender import Report
 from fold.gateway.plan.readiness import first_overdue
 from fold.gateway.rendering.runner import RenderRunner
 from fold.gateway.runtime.logs import account_of, log, log_delivery
 from fold.gateway.team import overdue
 from fold.gateway.team.busy import BusyChannels
+from fold.gateway.team.counters import kind_of
 from fold.gateway.team.database import UNAVAILABLE
 from fold.gateway.team.gateway import PersonGateway, Recent
 from fold.gateway.team.home import TakenOverError
 from fold.gateway.team.jobs import second_of
-from fold.gateway.team.metrics import Counters
 from fold.gateway.team.proofs.unproved import unproved_pass
 from fold.gateway.team.render_jobs import QueueingRunner
 from fold.gateway.team.team import RECENT, Team
@@ -62,7 +61,7 @@ class _PassGateway(PersonGateway):
 
 class Passes:
     def __init__(self, team: Team) -> None:
-        self._team, self.counters = team, Counters(team.database)
+        self._team = team
         self._idle = Recent(lambda person: _PassGateway(team.home(person)), RECENT)
         self._threads = ThreadPoolExecutor(MOST_WAITING, "pass")
         self._sharing, self._room = 0, threading.Condition()
@@ -112,7 +111,7 @@ class Passes:
     def _make(self, job: int, person: int, pace: _Pace) -> list[Statement]:
         """Returns the statements that end the pass."""
         who, gateway, began = self._team.person(person), None, time.monotonic()
-        count, outcome = self.counters.count, "finished"
+        count, outcome = self._team.counters.count, "finished"
         try:
             gateway = self._idle.take(who)
             gateway.home.job = job
@@ -216,10 +215,9 @@ class _Pass:
         report = unproved_pass(pipeline) if name in who.unproved else pipeline.logged_pass(who.name)
         for queue_render in report.ahead:
             queue_render()
-        return self._counted(report, plugin_for(pipeline.configured.settings.url))
+        return self._counted(report, kind_of(pipeline.configured))
 
     def _counted(self, report: Report, kind: str) -> Report:
-        """By the kind of channel, since its name is the person's own word."""
         for entry in report.deliveries:
             self._count("deliveries_total", channel=kind, action=entry.action, outcome=entry.status)
         return report

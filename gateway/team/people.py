@@ -11,7 +11,7 @@ from fold.gateway.team.sandbox import person_config, try_out
 from fold.gateway.team.session import removed
 from fold.gateway.team.team import Team
 from fold.gateway.team.wire import Connection, run_pipeline
-from fold.kernel.errors import FoldError, excerpt, invalid
+from fold.kernel.errors import excerpt, invalid
 from fold.kernel.model import DEFAULT_BUDGET
 
 MOST_BUDGET = 4096
@@ -29,11 +29,11 @@ def add(team: Team, name: str, text: str = "", budget: int = DEFAULT_BUDGET) -> 
         return install(team, db, person, text, config)
 
 
-def configure(team: Team, name: str, text: str, *, drop_replies: bool = False) -> Person:
+def configure(team: Team, name: str, text: str) -> Person:
     person = team.person(name)
     config = admit(team, name, text)
     with team.database.transaction() as db:
-        return install(team, db, person, text, config, drop_replies=drop_replies)
+        return install(team, db, person, text, config)
 
 
 def remove(team: Team, name: str) -> None:
@@ -87,24 +87,9 @@ def admit(team: Team, name: str, text: str) -> Config:
     return config
 
 
-def install(
-    team: Team,
-    db: Connection,
-    person: Person,
-    text: str,
-    config: Config,
-    *,
-    drop_replies: bool = False,
-) -> Person:
+def install(team: Team, db: Connection, person: Person, text: str, config: Config) -> Person:
     person = team.configure(db, person, text)
-    dropped = streams.enrol(team, db, person, config)
-    if dropped and not drop_replies:
-        message = (
-            f"Replies from {', '.join(dropped)} have yet to reach {person.name}'s log, and would "
-            "go with the address. Try again when they have, or give --yes. Nothing was changed."
-        )
-        raise FoldError("replies_waiting", message, target=person.name)
-    streams.warn_of_dropped(person, dropped)
+    streams.enrol(team, db, person, config)
     return team.person(person.id, db)
 
 

@@ -52,13 +52,21 @@ PERSON_ROUTES: dict[str, Callable[[Site], BaseRoute]] = {
 _THREADS = 512  # a tool call over MCP keeps one while it waits for the person
 
 
+class _CountingSite(Site):
+    gateway: PersonGateway
+
+    def count_replies(self, channel: str, taken: int) -> None:
+        self.gateway.count_replies(self.gateway.pipelines[channel], taken)
+
+
 class _PersonSite:
     """One person's routes, kept between requests."""
 
     def __init__(self, team: Team, watch: Watch, person: Person) -> None:
         self.home = team.home(person)
         self.home.storage.watched = partial(watch.stamp, person.id)
-        self._site = Site(PersonGateway(self.home), partial(_wake, team, person.id), Health())
+        wake = partial(_wake, team, person.id)
+        self._site = _CountingSite(PersonGateway(self.home), wake, Health())
         self._apps: dict[str, ASGIApp] = {}
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Self
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import ProgrammingError
 
+from fold.gateway.team.counters import Counters
 from fold.gateway.team.database import Database
 from fold.gateway.team.jobs import Jobs
 from fold.gateway.team.schema import migrate
@@ -27,7 +28,7 @@ class TeamServices:
         self.settings, self.sealer = settings, Sealer(settings.key)
         self.database = Database(settings.database, frozen_after=frozen_after)
         self.held_back = migrate(self.database)  # until the earlier release's workers are gone
-        self.jobs = Jobs(self.database)
+        self.jobs, self.counters = Jobs(self.database), Counters(self.database)
         self._scratch = tempfile.TemporaryDirectory(prefix="fold-", ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
         self.resources = Resources(self.scratch / "cache")  # one browser and voice for everyone

@@ -102,7 +102,7 @@ class Worker:
         await asyncio.gather(*map(self._work, queues))
         sweeping.cancel()
         with suppress(FoldError):
-            await self._in_thread(self._passes.counters.save)
+            await self._in_thread(self._team.counters.save)
         await self._team.jobs.app.close_async()
 
     async def _work(self, queue: str) -> None:
@@ -131,7 +131,7 @@ class Worker:
         def once() -> None:
             sweep(self._team, self._takeover)
             streams.ensure(self._team)
-            self._passes.counters.save()
+            self._team.counters.save()
 
         while True:
             try:

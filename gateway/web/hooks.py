@@ -30,8 +30,7 @@ def hooks_route(site: Site) -> BaseRoute:
         try:
             if answer.inbox:
                 pipeline.intake.take(answer.inbox)
-                taken = len(answer.inbox.messages)
-                site.health.count("replies_total", taken, channel=pipeline.configured.name)
+                site.count_replies(pipeline.configured.name, len(answer.inbox.messages))
             if answer.failure:
                 log_delivery(pipeline.intake.record(answer.failure))
         finally:

@@ -176,7 +176,7 @@ class _ReplyPage:
         )
         incoming = Incoming(f"page:{name}", note.text, "page")
         gateway.pipelines[channel].intake.save(incoming, note)
-        self._site.health.count("replies_total", channel=channel)
+        self._site.count_replies(channel, 1)
         self._site.wake()
         record = gateway.journal.read(lambda index: index.recorded(batch_id_for(incoming.id)))
         return str(record["annotation"]["id"]) if record else ""

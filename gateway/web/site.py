@@ -35,6 +35,9 @@ class Site:
         # One for all callers: behind a proxy they share an address, and may forge any header.
         self._refusals = Rate(30, 1)
 
+    def count_replies(self, channel: str, taken: int) -> None:
+        self.health.count("replies_total", taken, channel=channel)
+
     def refuse(self, response: Response) -> Response:
         """The answer to a call that proved nothing. These never use up a genuine call's rate."""
         return response if self._refusals.allows() else slow_down()

@@ -51,7 +51,7 @@ _SEND_AGAIN = f"""
 """
 
 
-class _DeafIntake(Intake):
+class DeafIntake(Intake):
     def take(self, inbox: Inbox) -> None:
         """Keeps no message. Its writer is told so, and gets the code again."""
         if inbox.messages:
@@ -66,7 +66,7 @@ class _DeafIntake(Intake):
 
 def deafened(pipeline: ChannelPipeline) -> ChannelPipeline:
     parts = {field.name: getattr(pipeline.intake, field.name) for field in fields(Intake)}
-    return replace(pipeline, intake=_DeafIntake(**parts))
+    return replace(pipeline, intake=DeafIntake(**parts))
 
 
 def unproved_pass(pipeline: ChannelPipeline) -> Report:

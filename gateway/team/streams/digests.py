@@ -16,6 +16,10 @@ def name_context(person: int) -> str:
     return f"person {person}: reply address"
 
 
+def settings_context(person: int) -> str:
+    return f"person {person}: reply settings"
+
+
 def kept_context(person: int) -> str:
     return f"person {person}: kept reply"
 

@@ -19,7 +19,9 @@ from fold.gateway.team.streams.digests import (
     kept_context,
     lock_digests,
     name_context,
+    settings_context,
 )
+from fold.gateway.team.streams.heard_under import settings_of
 from fold.gateway.team.streams.ownership import ONE_JOB
 from fold.gateway.team.team import Team
 from fold.gateway.team.wire import Connection
@@ -37,14 +39,19 @@ _NEW_STREAM = """
     VALUES ($1, $2, coalesce((SELECT heard_at FROM fold.streams WHERE id = $3), now())) RETURNING id
 """
 _FRESH = "CASE WHEN $5 THEN nextval('fold.joinings') END"
+# If the person was told that the channel's last address is deaf, its new stream takes that back.
 _JOIN = f"""
-    INSERT INTO fold.listeners (person, channel, line, stream, fresh, weight, addresses, name)
-    VALUES ($1, $2, $3, $4, {_FRESH}, $6, $7, $8) RETURNING id
+    INSERT INTO fold.listeners
+        (person, channel, line, stream, fresh, weight, addresses, name, settings, told)
+    VALUES ($1, $2, $3, $4, {_FRESH}, $6, $7, $8, $9,
+        (SELECT max(told) FROM fold.listeners WHERE person = $1 AND channel = $2 AND line != ''))
+    RETURNING id
 """
+_STAY = "UPDATE fold.listeners SET channel = $2, settings = $3 WHERE id = $1"
 # The new stream goes back to a little before the old one was last heard.
 _MOVE = f"""
-    UPDATE fold.listeners l SET channel = $2, line = $3, stream = $4, fresh = {_FRESH},
-        weight = $6, barred = NULL, since = greatest(since, (
+    UPDATE fold.listeners l SET line = $2, stream = $3, weight = $4, fresh = {_FRESH},
+        barred = NULL, since = greatest(since, (
             SELECT heard_at - interval '5 minutes' FROM fold.streams
             WHERE id = l.stream AND l.fresh IS NULL))
     WHERE id = $1
@@ -55,9 +62,16 @@ _BRING_ALONG = """
     SELECT $1, CASE WHEN awaited = '' THEN now() ELSE 'infinity' END
     FROM fold.proofs WHERE person = $2 AND channel = $3
 """
+# Nothing is routed to it any more, but it stays until its kept replies are saved.
 _LEAVE = """
-    DELETE FROM fold.listeners l WHERE id = $1
-    RETURNING (SELECT count(*) FROM fold.kept_replies WHERE listener = l.id AND parcel IS NOT NULL)
+    WITH unread AS (DELETE FROM fold.kept_replies WHERE listener = $1 AND parcel IS NULL)
+    UPDATE fold.listeners SET line = '', stream = NULL, fresh = NULL, since = clock_timestamp()
+    WHERE id = $1
+"""
+# Not at once: a reply that was routed to it may yet have to be kept.
+FORGET_LEFT = """
+    DELETE FROM fold.listeners l WHERE line = '' AND since < now() - interval '10 minutes'
+        AND NOT EXISTS (SELECT FROM fold.kept_replies WHERE listener = l.id)
 """
 
 
@@ -76,15 +90,12 @@ class _Needs:
     rereads: bool = False
 
 
-def enrol(team: Team, db: Connection, person: Person, config: Config) -> dict[str, int]:
-    """In the transaction that sets the config. Refuses an address that is another's.
-
-    Returns how many kept replies go with the addresses that the person gives up, by channel.
-    """
+def enrol(team: Team, db: Connection, person: Person, config: Config) -> None:
+    """In the transaction that sets the config. Refuses an address that is another's."""
     digests = lock_digests(team, db)
     if digests.enrolled_under and digests.stale(team):
         db.run("UPDATE fold.reply_key SET settings = NULL WHERE one")
-    return _enrol(team, db, digests, person, config)
+    _enrol(team, db, digests, person, config)
 
 
 def enrol_all(team: Team) -> None:
@@ -96,7 +107,7 @@ def enrol_all(team: Team) -> None:
             try:
                 person = team.person(number, db)
                 config = team.home(person).checked_config
-                warn_of_dropped(person, _enrol(team, db, digests, person, config))
+                _enrol(team, db, digests, person, config)
             except FoldError as error:  # which comes before any write
                 if error.code == UNAVAILABLE:
                     raise
@@ -111,10 +122,11 @@ def rekey(team: Team, db: Connection) -> None:
     """Seal everything here under the team's newest key."""
     key = team.sealer.seal(lock_digests(team, db).key, KEY_CONTEXT)
     db.run("UPDATE fold.reply_key SET sealed = $1 WHERE one", key)
-    names = "SELECT id, person, name FROM fold.listeners WHERE name IS NOT NULL"
-    for row, person, name in db.run(names):
-        sealed = team.sealer.reseal(name, name_context(person))
-        db.run("UPDATE fold.listeners SET name = $2 WHERE id = $1", row, sealed)
+    for column, context in (("name", name_context), ("settings", settings_context)):
+        query = f"SELECT id, person, {column} FROM fold.listeners WHERE {column} IS NOT NULL"
+        for row, person, value in db.run(query):
+            sealed = team.sealer.reseal(value, context(person))
+            db.run(f"UPDATE fold.listeners SET {column} = $2 WHERE id = $1", row, sealed)
     kept = (
         "SELECT k.id, person, parcel FROM fold.kept_replies k "
         "JOIN fold.listeners l ON l.id = listener WHERE parcel IS NOT NULL"
@@ -124,28 +136,22 @@ def rekey(team: Team, db: Connection) -> None:
         db.run("UPDATE fold.kept_replies SET parcel = $2 WHERE id = $1", row, sealed)
 
 
-def _enrol(
-    team: Team, db: Connection, digests: Digests, person: Person, config: Config
-) -> dict[str, int]:
+def _enrol(team: Team, db: Connection, digests: Digests, person: Person, config: Config) -> None:
     channels = [_needs(digests, person, config, name) for name in config.file.channels]
     record(db, person, [needs.claim for needs in channels])
     query = "SELECT id, channel, line, stream, addresses FROM fold.listeners WHERE person = $1"
-    before = db.run(f"{query} ORDER BY id", person.id)
+    before = db.run(f"{query} AND line != '' ORDER BY id", person.id)
     heard_before = {row[1] for row in before}
     for needs in (needs for needs in channels if needs.login):
+        settings = team.sealer.seal(settings_of(config, needs.channel), settings_context(person.id))
         # By address, so that a channel that is renamed loses nothing.
         if same := next((row for row in before if row[4] == needs.addresses), None):
             before.remove(same)
-            _stay(db, needs, same)
+            _stay(db, needs, settings, same)
         else:
-            _join(team, db, person, needs, first=needs.channel not in heard_before)
-    return {channel: lost for row, channel, *_ in before if (lost := db.run(_LEAVE, row)[0][0])}
-
-
-def warn_of_dropped(person: Person, dropped: dict[str, int]) -> None:
-    for channel, lost in dropped.items():
-        message = f"{person.name}: {lost} replies that waited for {channel} go with its address"
-        log(logging.WARNING, "replies_dropped", message, person=person.name, channel=channel)
+            _join(team, db, person, needs, settings, first=needs.channel not in heard_before)
+    for row in before:
+        db.run(_LEAVE, row[0])
 
 
 def _needs(digests: Digests, person: Person, config: Config, name: str) -> _Needs:
@@ -184,26 +190,27 @@ def _claim(digests: Digests, config: Config, name: str, channel: Channel) -> Cla
     return Claim(name, address, bare, named, holds, places)
 
 
-def _stay(db: Connection, needs: _Needs, row: Row) -> None:
-    number, channel, login, stream, _ = row
+def _stay(db: Connection, needs: _Needs, settings: bytes, row: Row) -> None:
+    number, _, login, stream, _ = row
+    db.run(_STAY, number, needs.channel, settings)
     if login != needs.login or needs.polled != bool(stream):
         stream = _stream_for(db, needs, None, stream)
     elif not needs.solo:  # a stream of one is opened anew, with whatever has changed
-        if channel != needs.channel:
-            db.run("UPDATE fold.listeners SET channel = $2 WHERE id = $1", number, needs.channel)
         return
     fresh = needs.solo or needs.weight > 0
-    db.run(_MOVE, number, needs.channel, needs.login, stream, fresh, needs.weight)
+    db.run(_MOVE, number, needs.login, stream, needs.weight, fresh)
 
 
-def _join(team: Team, db: Connection, person: Person, needs: _Needs, *, first: bool) -> None:
+def _join(
+    team: Team, db: Connection, person: Person, needs: _Needs, settings: bytes, *, first: bool
+) -> None:
     """A person who comes from a folder brings a cursor, and what follows it is theirs."""
     query = "SELECT cursor FROM fold.inboxes WHERE person = $1 AND channel = $2"
     cursor = next((row[0] for row in db.run(query, person.id, needs.channel)), None)
     stream = _stream_for(db, needs, cursor if needs.solo else None, None)
     name = team.sealer.seal(needs.name.encode(), name_context(person.id)) if needs.name else None
     values = (needs.channel, needs.login, stream, needs.solo or needs.weight > 0, needs.weight)
-    ((listener,),) = db.run(_JOIN, person.id, *values, needs.addresses, name)
+    ((listener,),) = db.run(_JOIN, person.id, *values, needs.addresses, name, settings)
     if cursor and first and needs.rereads:
         db.run(_BRING_ALONG, listener, person.id, needs.channel)
 

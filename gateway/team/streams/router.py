@@ -6,21 +6,25 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from fold.channels.api import Failed, Inbox
 from fold.channels.sharing import RawEvent, Shares
 from fold.gateway.runtime.gateway import ChannelPipeline
 from fold.gateway.runtime.logs import account_of, log
 from fold.gateway.team.gateway import PersonGateway
-from fold.gateway.team.streams.digests import Digests, kept_context
+from fold.gateway.team.streams.digests import Digests, kept_context, settings_context
+from fold.gateway.team.streams.heard_under import pipeline_under
 from fold.gateway.team.team import Team
 from fold.kernel.errors import FoldError, Json, excerpt
 
 _ROUTE = """
     SELECT digest, l.id, l.person, channel, addresses,
-        EXISTS (SELECT FROM fold.kept_replies WHERE listener = l.id),
+        EXISTS (SELECT FROM fold.listeners k JOIN fold.kept_replies ON listener = k.id
+            WHERE k.person = l.person AND (k.id = l.id OR k.line = '')),
         EXISTS (SELECT FROM fold.proofs
             WHERE person = l.person AND channel = l.channel AND awaited != '')
     FROM fold.addresses a JOIN fold.listeners l ON l.person = a.person
@@ -31,9 +35,13 @@ _KEEP = """
 """
 _DUE = """
     SELECT DISTINCT l.id, person, channel FROM fold.kept_replies
-    JOIN fold.listeners l ON l.id = listener WHERE due <= now() AND stream = $1
+    JOIN fold.listeners l ON l.id = listener WHERE due <= now() AND stream IS NOT DISTINCT FROM $1
 """
-_OLDEST = "SELECT id, parcel FROM fold.kept_replies WHERE listener = $1 ORDER BY id LIMIT 1"
+_LEFT = "SELECT id, person, channel FROM fold.listeners WHERE person = $1 AND line = '' ORDER BY id"
+_OLDEST = """
+    SELECT k.id, parcel, settings FROM fold.kept_replies k JOIN fold.listeners l ON l.id = listener
+    WHERE listener = $1 ORDER BY k.id LIMIT 1
+"""
 # The pause is half the time that the oldest has waited.
 _PUT_OFF = """
     UPDATE fold.kept_replies SET why = $2, due = now() + least(interval '2 minutes', (
@@ -58,6 +66,13 @@ class NotSavedError(Exception):
     def __init__(self, text: str, reason: str = "The operator's log says why.") -> None:
         super().__init__(text)
         self.reason = reason
+
+
+Through = Callable[[PersonGateway, str], AbstractContextManager[ChannelPipeline]]
+
+
+def _present(gateway: PersonGateway, name: str) -> AbstractContextManager[ChannelPipeline]:
+    return nullcontext(gateway.pipelines[name])
 
 
 class ReplyRouter:
@@ -97,22 +112,26 @@ class ReplyRouter:
             sealed = self._team.sealer.seal(json.dumps(body).encode(), kept_context(to.person))
             self._team.database.run(_KEEP, to.listener, sealed)
 
-    def deliver(self, to: Addressee, body: Json) -> None:
+    def deliver(self, to: Addressee, body: Json, through: Through = _present) -> None:
         def unpacked(pipeline: ChannelPipeline) -> Iterable[Inbox | Failed]:
             assert isinstance(pipeline.configured.channel, Shares)  # or it would have no address
             return pipeline.configured.channel.unpack(body)
 
-        self.store(to, unpacked)
+        self.store(to, unpacked, through)
 
     def store(
-        self, to: Addressee, results: Callable[[ChannelPipeline], Iterable[Inbox | Failed]]
+        self,
+        to: Addressee,
+        results: Callable[[ChannelPipeline], Iterable[Inbox | Failed]],
+        through: Through = _present,
     ) -> None:
         """Raises `NotSavedError`. Only here is a gateway built."""
         gateway, name = None, f"person {to.person}"
         try:
             name = (person := self._team.person(to.person)).name
             gateway = self._team.gateway(person)
-            self._take(gateway, pipeline := gateway.pipelines[to.channel], results(pipeline))
+            with through(gateway, to.channel) as pipeline:
+                self._take(gateway, pipeline, results(pipeline))
         except NotSavedError:
             raise
         except Exception as error:
@@ -121,7 +140,8 @@ class ReplyRouter:
             account = gateway.mask(account_of(error)) if gateway else account_of(error)
             raise NotSavedError(f"{name}: {to.channel}: {account}") from None
 
-    def retry(self, stream: int) -> None:
+    def retry(self, stream: int | None) -> None:
+        """With no stream, the kept replies of those who are on none."""
         for row in self._team.database.run(_DUE, stream):
             to = Addressee(*row)
             if not self.busy(to):
@@ -167,6 +187,7 @@ class ReplyRouter:
                     gateway.ledger.write(lambda e: e.hear(name, Inbox(), gateway.clock(), None))
                 pipeline.intake.take(replace(result, cursor=None))
                 self._team.jobs.wake(None, person.id)
+                gateway.count_replies(pipeline, len(result.messages))
                 continue
             detail = pipeline.configured.mask(result.detail)
             if result.retry_after is not None:
@@ -175,15 +196,24 @@ class ReplyRouter:
             log(logging.WARNING, "unread", f"{person.name}: {name}: {detail}", person=person.name)
 
     def _catch_up(self, to: Addressee) -> None:
-        run = self._team.database.run
+        """What came to their earlier addresses is older. It goes first, if it can go at all."""
+        left = (Addressee(*row) for row in self._team.database.run(_LEFT, to.person))
+        for earlier in takewhile(lambda one: one.listener != to.listener, left):
+            with suppress(NotSavedError, FoldError):  # its own retry says why
+                self._save_kept(earlier)
+        self._save_kept(to)
+
+    def _save_kept(self, to: Addressee) -> None:
+        run, unseal = self._team.database.run, self._team.sealer.open
         while rows := run(_OLDEST, to.listener):
-            ((row, sealed),) = rows
+            ((row, sealed, settings),) = rows
             try:
                 if sealed is None:
                     self._bring_along(to)
                 else:
-                    text = self._team.sealer.open(sealed, kept_context(to.person))
-                    self.deliver(to, json.loads(text))
+                    body = json.loads(unseal(sealed, kept_context(to.person)))
+                    settings = settings and unseal(settings, settings_context(to.person))
+                    self.deliver(to, body, partial(pipeline_under, settings=settings))
             except (NotSavedError, FoldError) as error:
                 reason = error.reason if isinstance(error, NotSavedError) else error.message
                 run(_PUT_OFF, to.listener, f"Replies are kept, but cannot be saved yet. {reason}")

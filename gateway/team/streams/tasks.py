@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 from procrastinate import JobContext
@@ -10,39 +11,55 @@ from psycopg.errors import ForeignKeyViolation
 from fold.gateway.runtime.logs import account_of, log
 from fold.gateway.team.jobs import REPLIES
 from fold.gateway.team.streams.digests import read_digests
-from fold.gateway.team.streams.enrolment import enrol_all
+from fold.gateway.team.streams.enrolment import FORGET_LEFT, enrol_all
 from fold.gateway.team.streams.ownership import DROP_EMPTY, EVERY_JOB, TASK, Ownership, standings
+from fold.gateway.team.streams.router import ReplyRouter
 from fold.gateway.team.streams.stream import Pace, Stream
 from fold.gateway.team.team import Team
 from fold.kernel.errors import FoldError
 
-_ENROL = "enrol"
+_ENROL, _CATCH_UP = "enrol", "catch_up"
+# A stream retries the kept replies of those who are on it. These have nobody to do so.
+_STRANDED = """
+    SELECT FROM fold.kept_replies WHERE due <= now()
+        AND (SELECT stream FROM fold.listeners WHERE id = listener) IS NULL LIMIT 1
+"""
 _HAND_ON = 5  # seconds; past them, a sweep finds the stream without a job
 
 
 def register(team: Team, pace: Pace | None = None) -> None:
     """Cancelling a stream's task hands the stream to another worker."""
-    holder = _Holder(team, pace or Pace())
+    pace = pace or Pace()
+    holder, router = _Holder(team, pace), ReplyRouter(team, pace.patience)
 
     async def hold(context: JobContext, /, stream: int) -> None:
         assert context.job.id
         await holder.hold(Ownership(team.database, stream, context.job.id))
 
-    async def enrol() -> None:
+    async def chore(work: Callable[[], None]) -> None:
         try:
-            await asyncio.to_thread(enrol_all, team)
+            await asyncio.to_thread(work)
         except Exception as error:  # the next sweep asks again
             log(logging.ERROR, "trouble", account_of(error))
 
+    async def enrol() -> None:
+        await chore(lambda: enrol_all(team))
+
+    async def catch_up() -> None:
+        await chore(lambda: router.retry(None))
+
     team.jobs.app.task(name=TASK, queue=REPLIES, pass_context=True)(hold)
     team.jobs.app.task(name=_ENROL, queue=REPLIES)(enrol)
+    team.jobs.app.task(name=_CATCH_UP, queue=REPLIES)(catch_up)
 
 
 def ensure(team: Team) -> None:
     """Every stream has its job, none outlives its last member, and all follow the settings."""
     with suppress(ForeignKeyViolation):  # someone has just joined it
         team.database.run(DROP_EMPTY)
-    team.database.run(EVERY_JOB)
+    *_, stranded = team.database.exchange([(EVERY_JOB, ()), (FORGET_LEFT, ()), (_STRANDED, ())])
+    if stranded:
+        team.jobs.defer(None, REPLIES, _CATCH_UP, _CATCH_UP, {}, priority=1)
     if (digests := read_digests(team)) and digests.stale(team):
         team.jobs.defer(None, REPLIES, _ENROL, _ENROL, {}, priority=1)
 

@@ -8,6 +8,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from fold import FoldError, FoldStore
+from fold.gateway.delivery.links import page_link
 from fold.gateway.team.server import TeamServer
 from fold.gateway.team.team import Team
 from tests.support.batches import ask
@@ -15,6 +16,7 @@ from tests.support.homes import ALERTS
 from tests.support.ntfy import NtfyServer, Phone
 from tests.support.operators import Operator
 from tests.support.processes import free_port, wait_for
+from tests.support.streams import on_ntfy, reading
 from tests.support.teams import Hand, add, jobs, prove, working
 
 TOKEN = "m" * 20
@@ -69,14 +71,27 @@ def test_metrics_sum_the_workers_and_say_nothing_of_anyone(team, ntfy, web, oper
         assert (now['workers{queue="passes"}'], now['workers{queue="media"}']) == (1, 0)
         assert operator.says("status").startswith("The team's rings are going out.")
     store.place(ask("private-too"))
-    (hand := Hand(team)).work()
-    hand.passes.counters.save(), hand.passes.counters.save()
+    Hand(team).work()
+    team.counters.save(), team.counters.save()
     now = samples(web)
     assert now['deliveries_total{channel="ntfy",action="ring",outcome="accepted"}'] == 2
     assert now['passes_total{outcome="finished"}'] == 2
     assert (now["people"], now["healthy"], now['workers{queue="passes"}']) == (1, 1, 0)
     text = web.get("/metrics").text
     assert "private" not in text and phone.url.rpartition("/")[2] not in text
+
+
+def test_metrics_count_replies_from_streams_and_pages(team, ntfy, web):
+    ann = on_ntfy(team, ntfy, "ann")
+    ann.store.place(ask("visa"))
+    with reading(team):
+        ann.phone.type("typed")
+        wait_for(lambda: samples(web).get('replies_total{channel="ntfy"}') == 1)
+    gateway = team.gateway(team.person("ann"))
+    link = page_link("/p/ann", gateway.signer, "phone", "visa", gateway.clock())
+    web.post(link, data={"shown": "1", "text": "from the page"})
+    assert ann.said() == ["typed", "from the page"]
+    assert samples(web)['replies_total{channel="ntfy"}'] == 2
 
 
 def test_metrics_need_the_operators_token_and_outlast_the_database(team, web, monkeypatch):

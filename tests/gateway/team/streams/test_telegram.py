@@ -6,14 +6,16 @@ from datetime import timedelta
 
 import pytest
 
-from fold import FoldError
 from fold.gateway.team import people, streams
 from fold.gateway.team.sealing import new_key
+from fold.gateway.team.streams.enrolment import enrol_all
+from fold.gateway.team.streams.router import Addressee, ReplyRouter
 from fold.gateway.team.team import Team
 from tests.support.batches import ask
 from tests.support.processes import wait_for
-from tests.support.streams import Member, count, one, reading, table
-from tests.support.telegram import GROUP, SECRET, TOKEN, Refused
+from tests.support.proxy import serving
+from tests.support.streams import Member, count, one, reading, sharing, table
+from tests.support.telegram import GROUP, SECRET, TOKEN, BotApi, Refused
 
 
 def test_each_chat_reaches_its_own_person(bot, caplog):
@@ -93,23 +95,89 @@ def test_one_persons_failure_holds_up_nobody_and_loses_nothing(bot, harm, caplog
     assert count(team, "fold.kept_replies") == 2 and "Not saved yet, for ann" in caplog.text
     assert not count(team, "fold.kept_replies WHERE position('ann''s' IN parcel) > 0")
 
-    with pytest.raises(FoldError) as refusal:
-        people.configure(team, "ann", table("shared://bot/33"))
-    assert refusal.value.code == "replies_waiting"
-
     # They outlast the worker, and a change of the team's key.
     key = new_key()
     with Team(replace(team.settings, key=f"{key},{team.settings.key}")) as both:
         with both.database.transaction() as db:
             streams.rekey(both, db)
         sealed = "SELECT parcel FROM fold.kept_replies UNION ALL SELECT name FROM fold.listeners"
+        sealed += " UNION ALL SELECT settings FROM fold.listeners"
         rows = team.database.run(f"{sealed} UNION ALL SELECT sealed FROM fold.reply_key")
-        assert len(rows) == 5 and all(row.startswith(both.sealer.head) for (row,) in rows)
+        assert len(rows) == 7 and all(row.startswith(both.sealer.head) for (row,) in rows)
         mend()
         bot.write(11, "third")
         with reading(both):
             ann.heard("first of ann's", "second of ann's", "third")
             wait_for(lambda: not ann.inbox_state().deaf_since)
+
+
+def keep(bot, harm, member, *messages):
+    """Leaves these among the kept replies. Returns what mends the harm."""
+    mend = harm(bot.team, member)
+    for message in messages:
+        bot.write(11, **message)
+    with reading(bot.team):
+        wait_for(lambda: count(bot.team, "fold.kept_replies") == len(messages))
+        wait_for(lambda: member.inbox_state().deaf_since)
+    return mend
+
+
+def test_kept_replies_outlast_a_move_of_the_shared_channel(bot):
+    ann, new = bot.join("ann", 11), BotApi()
+    file = bot.upload(b"the lease", file_name="lease.txt")
+    mend = keep(bot, refuse_writes, ann, {"text": "yes"}, {"document": file})
+    with serving(new) as base, sharing(bot.team, bot=bot.table | {"api_base": base}) as moved:
+        ann.team = moved
+        enrol_all(moved)
+        moved.database.run("UPDATE fold.listeners SET since = since - interval '1 day'")
+        moved.database.run("UPDATE fold.kept_replies SET due = 'infinity'")
+        streams.ensure(moved)
+        mend()
+        new.say("no, wait", user=11, chat=11)
+        with reading(moved):
+            ann.heard("yes", "[lease.txt]", "no, wait")
+            wait_for(lambda: not count(moved, "fold.kept_replies"))
+        new.push("message", {})
+        (saved,) = ann.store.feedback()["annotations"][1]["attachments"]
+        assert ann.home.small_files.read(saved["path"]) == b"the lease"
+        streams.ensure(moved)
+        assert count(moved, "fold.listeners") == 1 and not ann.inbox_state().deaf_since
+
+
+@pytest.mark.parametrize("config", ["version = 1", table("shared://bot/33")], ids=["none", "other"])
+def test_kept_replies_outlast_their_address(bot, config):
+    """The new config is also the cure, and its address is not proved."""
+    team, ann = bot.team, bot.join("ann", 11)
+    bot.join("bob", 22)  # whose config opens the stream
+    keep(bot, spoil_config, ann, {"text": "first"}, {"text": "second"})
+    people.configure(team, "ann", config)
+    bot.write(11, "no longer hers")
+    with reading(team):
+        wait_for(lambda: streams.ensure(team) or not count(team, "fold.kept_replies"))
+    assert ann.said() == ["first", "second"]
+
+
+def test_a_reply_is_kept_even_if_its_address_goes_while_it_is_being_saved(bot):
+    team, ann = bot.team, bot.join("ann", 11)
+    to = Addressee(one(team, "SELECT id FROM fold.listeners"), ann.id, "phone")
+    ann.configure("")
+    streams.ensure(team)
+    router = ReplyRouter(team, 120)
+    router.deliver_or_keep(to, {"update_id": 1, "message": bot.write(11, "just in time")})
+    router.retry(None)
+    assert ann.said() == ["just in time"]
+
+
+def test_someone_whose_stream_was_deaf_is_told_that_the_new_one_hears(bot):
+    ann, new = bot.join("ann", 11), BotApi()
+    bot.refusals["*"] = Refused(401, "Unauthorized")
+    with reading(bot.team):
+        wait_for(lambda: ann.inbox_state().deaf_since)
+    with serving(new) as base, sharing(bot.team, bot=bot.table | {"api_base": base}) as moved:
+        enrol_all(moved)
+        with reading(moved):
+            wait_for(lambda: not ann.inbox_state().deaf_since)
+        new.push("message", {})
 
 
 def test_a_write_that_hangs_holds_up_nobody(bot):
