@@ -11,7 +11,9 @@ from pathlib import Path
 from fold.gateway.base.files import locked
 from fold.gateway.base.paths import HomePaths
 
-BEAT = 30.0  # seconds between touches of the status file
+# Seconds between touches of the status file. Three that are missed must show before any ring that
+# came meanwhile is overdue.
+BEAT = 30.0
 
 
 def pipe_path(home: HomePaths) -> Path:

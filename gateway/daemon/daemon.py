@@ -75,6 +75,9 @@ class Daemon:
                     self._stopping.wait(_BETWEEN_WAKES)
                 if self._config.saved():
                     self._reload()
+                for runner in self._runners.values():
+                    if isinstance(runner, Runner):
+                        runner.look_behind()
                 status.keep()
         log(logging.INFO, "stopped", "Stopped")
 

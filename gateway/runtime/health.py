@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from fold.gateway.base.files import replace_file
 from fold.gateway.base.wake import BEAT, status_path
-from fold.gateway.plan.channel_state import ChannelState
+from fold.gateway.plan.channel_state import OVERDUE, ChannelState
 from fold.gateway.plan.policy import Policy
 from fold.gateway.plan.readiness import known_concerns
 from fold.gateway.store.home import Home
@@ -34,9 +34,12 @@ class Pulse:
     fault: str | None = None  # why the last pass did not finish
     deaf: str | None = None  # why replies are not being read
     state: ChannelState = field(default_factory=ChannelState)  # after the last finished pass
+    kept_waiting: datetime | None = None  # since when a ring waits behind the pass under way
 
     @property
     def trouble(self) -> str | None:
+        if (since := self.kept_waiting) and datetime.now(UTC) - since >= OVERDUE:
+            return self.fault or "A ring is overdue, behind a pass that does not end."
         stalled = time.monotonic() - self.since > STALLED
         return self.fault or (
             f"No pass has finished in {STALLED:.0f} seconds." if stalled else None

@@ -8,11 +8,17 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
 from fold.channels.api import Failed, Inbox, Receives
 from fold.channels.sharing import EventBatch
+from fold.gateway.delivery.snapshots import SnapshotCache
+from fold.gateway.plan.actions import rings_in
+from fold.gateway.plan.channel_state import ChannelState, recall
+from fold.gateway.plan.inputs import PlanInputs
+from fold.gateway.plan.plan import plan
 from fold.gateway.runtime.gateway import Gateway
 from fold.gateway.runtime.health import Health
 from fold.gateway.runtime.logs import account_of, log, log_delivery
@@ -23,6 +29,7 @@ from fold.kernel.errors import FoldError
 _LONGEST_NAP = 30.0
 _SHORTEST_NAP = 0.05
 _LEAST_APART = 0.02  # the starts of two passes, so that a stream of writes shares them
+_SLOW = 2.0  # from then on, someone else looks whether a ring waits behind the pass
 AFTER_TROUBLE = 5.0
 
 
@@ -44,6 +51,8 @@ class Runner(ReplyLoop):
         self._passing, self._taking = threading.Lock(), threading.Lock()
         self._threads: list[threading.Thread] = []
         self._before: Runner | None = None
+        self._busy_since = self._looked_at = time.monotonic()  # the first: infinity between passes
+        self._onlooker = SnapshotCache(gateway.journal, None)  # the passes' own may be locked
 
     def start(self, after: "Runner | None") -> None:
         """`after` ran this channel under the last config, and finishes what it began first."""
@@ -67,6 +76,20 @@ class Runner(ReplyLoop):
             lock.release()
         return True
 
+    def look_behind(self) -> None:
+        """From another thread. Only a pass notes what is owed, so a stuck one would hide it."""
+        if time.monotonic() - max(self._busy_since, self._looked_at) < _SLOW:
+            return
+        self._looked_at = time.monotonic()
+        gateway, pulse, now = self._gateway, self._pulse, self._gateway.clock()
+        with suppress(Exception):  # the pass will meet the same, and say so
+            state = recall(gateway.ledger.channel_states().get(self.name)) or ChannelState()
+            snapshot, preferences = self._onlooker.peek(now)
+            planned = plan(snapshot, state, pulse.policy, now, PlanInputs(preferences=preferences))
+            waits = any(rings_in(action) for action in planned.actions if not action.held)
+            stuck = waits and self._busy_since < self._looked_at
+            pulse.kept_waiting = (pulse.kept_waiting or now) if stuck else None
+
     def join(self) -> None:
         """A stream that is blocked in a read ends at the provider's next word, or its timeout."""
         for thread in self._threads:
@@ -87,11 +110,12 @@ class Runner(ReplyLoop):
             self._caught_up.wait()  # what was answered while we were away must not ring first
         while True:
             self.due.clear()
-            began = time.monotonic()
+            began = self._busy_since = time.monotonic()
             with self._passing:
                 if self._retired.is_set():
                     return
                 nap = self._pass()
+            self._busy_since, self._pulse.kept_waiting = math.inf, None
             self._retired.wait(began + _LEAST_APART - time.monotonic())
             self.due.wait(nap)
 

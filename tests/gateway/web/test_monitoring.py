@@ -3,15 +3,23 @@
 import json
 import logging
 import os
+import signal
 import sqlite3
+import threading
 import time
 from contextlib import closing
+from datetime import timedelta
 
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
+from fold.gateway.base.wake import status_path
+from fold.gateway.daemon.daemon import Daemon
+from fold.gateway.ops.doctor.daemon import check_daemon, gateway_status
+from fold.gateway.plan.channel_state import OVERDUE
 from fold.gateway.plan.policy import AlertRule, Policy
 from fold.gateway.runtime import health as health
+from fold.gateway.runtime import runner
 from fold.gateway.runtime.logs import Lines
 from tests.support.batches import ask
 from tests.support.homes import ALERTS, FOLD
@@ -77,6 +85,37 @@ def test_health_fails_when_a_pass_never_ends_even_across_a_reload():
     signs.pulses["phone"].since -= health.STALLED + 1
     signs.follow({"phone": policy, "chat": policy})
     assert not signs.verdict()[0]
+
+
+def test_a_ring_that_waits_behind_a_stuck_pass_is_overdue_like_any_other(person, monkeypatch):
+    monkeypatch.setattr(runner, "_SLOW", 0)
+    monkeypatch.setattr(health, "OVERDUE", timedelta(0))
+    person.configure(f'[channels.phone]\nurl = "console://"\n{ALERTS}')
+    daemon = Daemon(person.home, Lines(as_json=False))
+    (thread := threading.Thread(target=daemon.run)).start()
+    try:
+        wait_for(lambda: gateway_status(person.home))
+        with person.home.small_files.turn("send-phone"):  # as a suspended `fold send` would
+            assert person.run("status").returncode == 0
+            person.store.place(ask("visa"))
+            wait_for(lambda: get(person, "/health").status_code == 503)
+            wait_for(lambda: "A ring is overdue" in person.run("status").stdout)
+        wait_for(lambda: get(person, "/health").text == "ok")
+    finally:
+        daemon.stop()
+        thread.join()
+
+
+def test_a_suspended_gateway_shows_before_a_new_ring_can_be_overdue(person):
+    person.configure(f'[channels.phone]\nurl = "console://"\n{ALERTS}')
+    with person.serving() as daemon:
+        wait_for(lambda: gateway_status(person.home))
+        daemon.send_signal(signal.SIGSTOP)
+        try:
+            os.utime(status_path(person.home), (time.time() - OVERDUE.total_seconds() + 10,) * 2)
+            assert [found.level for found in check_daemon(person.home)] == ["fail"]
+        finally:
+            daemon.send_signal(signal.SIGCONT)
 
 
 def test_json_lines_have_fields_and_no_secret(person, tmp_path):
