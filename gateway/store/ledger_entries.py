@@ -157,6 +157,11 @@ class Entries:
             ),
         )
 
+    def listened(self, channel: str, now: datetime) -> None:
+        """Someone has listened until now, so the next inbox follows no gap."""
+        query = "UPDATE inboxes SET heard_at = ? WHERE channel = ?"
+        self._db.execute(query, (now.timestamp(), channel))
+
     def mark_read_failure(self, channel: str, now: datetime, why: str) -> None:
         self._open_inbox(channel)
         query = "UPDATE inboxes SET deaf_since = coalesce(deaf_since, ?), deaf_why = ?"

@@ -184,7 +184,7 @@ class ReplyRouter:
             if isinstance(result, Inbox):
                 if pipeline.configured.channel.limits.keeps_replies:
                     # The stream has been listening all along, and itself tells of any gap.
-                    gateway.ledger.write(lambda e: e.hear(name, Inbox(), gateway.clock(), None))
+                    gateway.ledger.write(lambda e: e.listened(name, gateway.clock()))
                 pipeline.intake.take(replace(result, cursor=None))
                 self._team.jobs.wake(None, person.id)
                 gateway.count_replies(pipeline, len(result.messages))

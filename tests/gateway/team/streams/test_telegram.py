@@ -122,6 +122,15 @@ def keep(bot, harm, member, *messages):
     return mend
 
 
+def test_another_failed_try_does_not_take_back_that_replies_are_not_saved(bot):
+    ann = bot.join("ann", 11)
+    keep(bot, refuse_writes, ann, {"text": "yes"})
+    since = ann.inbox_state().deaf_since
+    bot.team.database.run("UPDATE fold.kept_replies SET due = now()")
+    ReplyRouter(bot.team, 120).retry(one(bot.team, "SELECT stream FROM fold.listeners"))
+    assert since and ann.inbox_state().deaf_since == since
+
+
 def test_kept_replies_outlast_a_move_of_the_shared_channel(bot):
     ann, new = bot.join("ann", 11), BotApi()
     file = bot.upload(b"the lease", file_name="lease.txt")
