@@ -26,6 +26,7 @@ from fold.gateway.store.ledger import Ledger
 from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.store.log import line_of
 from fold.kernel.memory import MemoryState
+from fold.kernel.recent_notes import PENDING
 from fold.kernel.requests import Request, annotate_request, decide, observe_request
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import FOLD, State
@@ -190,6 +191,6 @@ def _answer(state: State, now: datetime) -> Request | None:
 
 def _tidy_up(state: State, now: datetime) -> Request:
     """An agent acknowledges the mail and the answers, and closes the questions."""
-    notes = state.pending()
+    notes = [*state.notes(PENDING)]
     done = [{"id": n.item, "relation": f"supersedes:{n.item}", "kind": "done"} for n in notes]
     return placement(done, "agent", [each.id for each in (*notes, *state.unhandled())])

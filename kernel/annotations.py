@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from fold.kernel.errors import Json
 from fold.kernel.model import FACE, SEEN_FIELDS, Item, item_values
 from fold.kernel.values import dataclass
 
 LAPSES_AFTER = timedelta(days=1)  # for a reply that asks for nothing, such as "Seen"
+LAPSES, OVER, SETTLES = 1, 2, 4  # the bits of `Annotation.marks`, which a team's database keeps
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,21 @@ class Annotation:
     def decides(self) -> bool:
         """A pick, or a draft handed back where there is nothing to pick. Mere words do not."""
         return self.choice or (self.draft is not None and not (self.seen or {}).get("choices"))
+
+    @property
+    def picks(self) -> bool:
+        """Whether it decides, and came in time."""
+        return self.decides and self.void != "over"
+
+    def edits(self, draft: str | None) -> bool:
+        """Whether it is an edit of the draft that has this digest; see `Item.as_seen`."""
+        return bool(self.draft) and (self.seen or {}).get("draft") == draft
+
+    @property
+    def marks(self) -> int:
+        """What a store can find it by: it lapses, came too late, or may settle an answer."""
+        settles = self.choice or self.draft is not None or self.refers_to is not None
+        return LAPSES * bool(self.lapses_at) + OVER * (self.void == "over") + SETTLES * settles
 
     @property
     def only_seen(self) -> bool:
@@ -89,9 +106,16 @@ class Annotation:
         return seen.get("version", 0) >= item.owned_since and not (earlier and self.decides)
 
 
+class NoteQuery(NamedTuple):
+    on: tuple[str, ...] | None = None  # written on one of these very items
+    pending: bool | None = None
+    marked: int = 0  # with all of these marks
+    without: int = 0  # and with none of these
+
+
 def answer_among(notes: Sequence[Annotation], item: Item) -> Annotation | None:
     """The answer that stands, from the notes on an item, oldest first."""
-    picks = [note for note in notes if note.decides and note.void != "over"]
+    picks = [note for note in notes if note.picks]
     if not picks or item.closed:
         return picks[-1] if picks else None
     last = picks[-1]
@@ -112,5 +136,5 @@ def replies_among(notes: Sequence[Annotation], item: Item) -> list[Annotation]:
 def draft_among(notes: Sequence[Annotation], item: Item) -> str | None:
     """An edit lasts as long as the draft that it was made to, in one asking."""
     mark = item.as_seen().get("draft")
-    edits = [note.draft for note in notes if note.draft and (note.seen or {}).get("draft") == mark]
+    edits = [note.draft for note in notes if note.edits(mark)]
     return edits[-1] if edits else item.draft

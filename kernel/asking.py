@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from fold.kernel.annotations import Annotation, answer_among, replies_among
 from fold.kernel.declarations import Declaration
 from fold.kernel.model import FACE, Item
+from fold.kernel.recent_notes import notes_on
 from fold.kernel.run_on import patched
 from fold.kernel.state import State
 from fold.kernel.values import replace
@@ -19,7 +20,7 @@ def closed_by(state: State, acknowledged: list[str]) -> list[str]:
         item.id
         for note in notes
         if note.decides and (item := state.item(note.item or "")) and item.open
-        if answer_among(state.annotations_on([item.id]), item) == note
+        if answer_among(notes_on(state, [item.id]).notes, item) == note
     ]
 
 
@@ -49,7 +50,7 @@ def repeated(state: State, before: Item, placed: Declaration, now: datetime) -> 
         return placed
     paused = now - (state.last_offered(before.id) or before.updated_at) >= POLLING
     if placed.poses and paused:
-        replies = replies_among(state.annotations_on([before.id]), before)
+        replies = replies_among(notes_on(state, [before.id]).notes, before)
         if any(note.bound_to for note in replies):
             return replace(placed, again=True)
     return same

@@ -1,9 +1,9 @@
 """A state held in memory: the plainest reading of `State`, for replays and for tests."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from datetime import datetime
 
-from fold.kernel.annotations import Annotation
+from fold.kernel.annotations import Annotation, NoteQuery
 from fold.kernel.errors import Json
 from fold.kernel.model import DEFAULT_BUDGET, Head, Item, Look, Observation
 from fold.kernel.state import apply, looks_after
@@ -42,11 +42,18 @@ class MemoryState:
     def annotation(self, annotation_id: str) -> Annotation | None:
         return self._annotations.get(annotation_id)
 
-    def annotations_on(self, item_ids: Collection[str]) -> list[Annotation]:
-        return [note for note in self._annotations.values() if note.item in item_ids]
+    def notes(self, query: NoteQuery, *, newest_first: bool = False) -> Iterator[Annotation]:
+        notes, on = self._annotations.values(), None if query.on is None else set(query.on)
+        return (
+            note
+            for note in (reversed(notes) if newest_first else notes)
+            if (on is None or note.item in on)
+            and query.pending in (None, not note.bound_to)
+            and note.marks & (query.marked | query.without) == query.marked
+        )
 
-    def pending(self) -> list[Annotation]:
-        return [note for note in self._annotations.values() if not note.bound_to]
+    def count_notes(self, query: NoteQuery) -> int:
+        return sum(1 for _ in self.notes(query))
 
     def readers(self, annotation_id: str) -> dict[str, datetime]:
         return self._readers.get(annotation_id, {})

@@ -9,6 +9,7 @@ from fold.kernel.annotations import replies_among
 from fold.kernel.declarations import Declaration, as_typed, event_name, parse_declarations
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
 from fold.kernel.model import Item
+from fold.kernel.recent_notes import notes_on
 from fold.kernel.snapshot import take_snapshot
 from fold.kernel.state import FOLD, State, declared_in, refuse_merged, require_item
 from fold.kernel.times import Localize
@@ -286,7 +287,7 @@ def _commit(state: State, request: Request, now: datetime, localize: Localize) -
 def _answers(draft: Draft, declarations: list[Declaration]) -> list[Json]:
     """For a loop that places one question until it has an answer."""
     posed = [declaration.id for declaration in declarations if declaration.poses]
-    if not (notes := draft.state.annotations_on(posed) if posed else []):
+    if not (notes := notes_on(draft.state, posed).notes if posed else []):
         return []
     from fold.kernel.views import annotation_view
 

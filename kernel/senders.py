@@ -42,6 +42,7 @@ class Senders:
             head=replace(whole.head, roots=tuple(r for r in whole.head.roots if r in items)),
             items=items,
             annotations=tuple(note for note in whole.annotations if note.item in items),
+            left_out=whole.left_out and whole.left_out._replace(awaited=0),  # whose is not known
         )
 
 

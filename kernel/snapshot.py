@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from fold.kernel.annotations import Annotation, answer_among, draft_among
 from fold.kernel.model import Head, Item, Look
+from fold.kernel.recent_notes import AWAITED, PENDING, notes_on, pending_notes
 from fold.kernel.state import State, family, require_item
 from fold.kernel.values import dataclass
 
@@ -12,12 +14,19 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 RECENT_VIEWS = 400  # enough to read habits from
 
 
+class LeftOut(NamedTuple):
+    """Of the earlier annotations that a snapshot does not hold."""
+
+    pending: int = 0
+    awaited: int = 0  # those of them that ask something of an agent
+
+
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     head: Head
     # The active items, and the inactive ones that were asked for or hold a pending annotation.
     items: Mapping[str, Item]
-    # Those pending, and those on any of `items`, oldest first.
+    # Those pending, and those on any of `items`, oldest first. See `left_out`.
     annotations: tuple[Annotation, ...]
     # By item id; a merged item's annotations are its successor's too. Those to an earlier owner
     # of the id are left out, as are the answers to an earlier asking.
@@ -26,6 +35,7 @@ class Snapshot:
     heard: Mapping[str, datetime]
     looks: Mapping[str, Look]  # by item id
     views: tuple[datetime, ...]  # the times of the latest view records, oldest first
+    left_out: LeftOut | None = None  # if there are too many annotations; see `recent_notes`
 
     def layer(self, parent: Item | None = None) -> list[Item]:
         """The active items under `parent`, or of the root layer, in rank order. Parked are last."""
@@ -73,6 +83,11 @@ class Snapshot:
     def pending(self) -> list[Annotation]:
         return [note for note in self.annotations if not note.bound_to]
 
+    @property
+    def awaited_earlier(self) -> int:
+        """How many replies wait for an agent, besides those in `pending`."""
+        return self.left_out.awaited if self.left_out else 0
+
     def holder(self, annotation: Annotation) -> Item | None:
         """The item that an annotation is on now, after any merges."""
         item = self.items[annotation.item] if annotation.item else None
@@ -85,7 +100,7 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
     """The visible tree, with the items named in `also` if they exist, whatever their status."""
     tops = (require_item(state, root) for root in state.head.roots)
     items = {item.id: item for top in tops for item in family(state, top)}
-    pending = state.pending()
+    pending, all_pending = pending_notes(state)
     wanted: list[str | None] = [*also, *(note.item for note in pending)]
     while wanted:
         item_id = wanted.pop()
@@ -99,7 +114,8 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
             heirs.setdefault(item_id, []).append(item.id)
     notes: dict[str, list[Annotation]] = {}
     found = {note.id: note for note in pending}
-    for note in state.annotations_on(heirs):
+    written, all_written = notes_on(state, heirs)
+    for note in written:
         found[note.id] = note
         for heir in heirs[note.item or ""]:
             if note.is_about(items[heir]):
@@ -116,7 +132,14 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
     views = tuple(state.views(RECENT_VIEWS))
     looks = {name: look for name in (items if views else ()) if (look := state.look(name))}
     on_items = {name: tuple(on) for name, on in notes.items()}
-    return Snapshot(state.head, items, ordered, on_items, heard, looks, views)
+    left_out = None if all_pending and all_written else _left_out(state, ordered)
+    return Snapshot(state.head, items, ordered, on_items, heard, looks, views, left_out)
+
+
+def _left_out(state: State, held: Iterable[Annotation]) -> LeftOut:
+    pending = [note for note in held if not note.bound_to]
+    awaited = sum(not note.marks & AWAITED.without for note in pending)
+    return LeftOut(state.count_notes(PENDING) - len(pending), state.count_notes(AWAITED) - awaited)
 
 
 def take_pair(base: State, current: State, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:

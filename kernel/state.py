@@ -3,11 +3,11 @@
 The kernel looks things up one at a time, so that its work does not grow with history.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from fold.kernel.annotations import Annotation
+from fold.kernel.annotations import Annotation, NoteQuery
 from fold.kernel.declarations import poses
 from fold.kernel.errors import FoldError, Json, excerpt
 from fold.kernel.model import FACE, Head, Item, Look, Observation, heavier, item_values
@@ -30,11 +30,10 @@ class State(Protocol):
 
     def annotation(self, annotation_id: str) -> Annotation | None: ...
 
-    def annotations_on(self, item_ids: Collection[str]) -> list[Annotation]:
-        """Those written on these very items, oldest first."""
+    def notes(self, query: NoteQuery, *, newest_first: bool = False) -> Iterator[Annotation]:
+        """Read as they are taken, since there may be any number. See `recent_notes`."""
 
-    def pending(self) -> list[Annotation]:
-        """Those not yet acknowledged, oldest first."""
+    def count_notes(self, query: NoteQuery) -> int: ...
 
     def readers(self, annotation_id: str) -> dict[str, datetime]:
         """The agents that acknowledged a note on no item, and when, earliest first."""

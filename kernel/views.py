@@ -1,14 +1,18 @@
 """The JSON that agents read: the state view, with times as durations, and feedback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
-from fold.kernel.annotations import Annotation
+from fold.kernel.annotations import Annotation, NoteQuery
 from fold.kernel.errors import Json
 from fold.kernel.looks import user_view
 from fold.kernel.model import DECLARED, Item
 from fold.kernel.ownership import NOTES_LINGER, covers, recipient, unread_by
 from fold.kernel.preferences import Preferences
+from fold.kernel.recent_notes import PENDING
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.state import State, require_item, successor
 from fold.kernel.streams import messages_since
@@ -20,17 +24,70 @@ _STORED = (
 )
 
 
-def state_view(snapshot: Snapshot, now: datetime, preferences: Preferences | None = None) -> Json:
-    on_show = {note.id for item in snapshot.walk() for note in snapshot.notes_on(item)}
-    listed = [note for note in snapshot.annotations if note.id in on_show or not note.bound_to]
+class Pairs(NamedTuple):
+    """A JSON object whose entries are read as it is written."""
+
+    entries: Iterator[tuple[str, object]]
+
+
+class _Listing:
+    """Every annotation that a state view names, read from the log if the snapshot lacks some."""
+
+    def __init__(self, snapshot: Snapshot, state: State, *, lazy: bool) -> None:
+        self._snapshot, self._state, self._lazy = snapshot, state, lazy
+
+    def ids_on(self, item: Item) -> Iterable[str]:
+        ids = (note.id for note in self._on(item, None))
+        return ids if self._lazy else list(ids)
+
+    def statuses(self) -> Pairs | Json:
+        if self._snapshot.left_out:
+            notes: Iterable[Annotation] = chain(self._acknowledged(), self._state.notes(PENDING))
+        else:
+            either = (*self._acknowledged(), *self._snapshot.pending())
+            notes = sorted(either, key=lambda note: note.event_seq)
+        return self._object((note.id, note.status) for note in notes)
+
+    def bindings(self) -> Pairs | Json:
+        return self._object((note.id, note.bound_to) for note in self._acknowledged())
+
+    def _object(self, entries: Iterator[tuple[str, object]]) -> Pairs | Json:
+        return Pairs(entries) if self._lazy else dict(entries)
+
+    def _acknowledged(self) -> Iterator[Annotation]:
+        return (n for item in self._snapshot.walk() for n in self._on(item, False) if n.bound_to)
+
+    def _on(self, item: Item, pending: bool | None) -> Iterable[Annotation]:
+        if not self._snapshot.left_out:
+            return self._snapshot.notes_on(item)
+        if item.id not in self._written_on and not item.merged_from:
+            return ()
+        query = NoteQuery((item.id, *item.merged_from), pending)
+        return (note for note in self._state.notes(query) if note.is_about(item))
+
+    @cached_property
+    def _written_on(self) -> set[str | None]:
+        return {note.item for note in self._snapshot.annotations}
+
+
+def state_view(
+    state: State,
+    snapshot: Snapshot,
+    now: datetime,
+    preferences: Preferences | None = None,
+    *,
+    lazy: bool = False,
+) -> Json:
+    """`snapshot` is of `state`. If `lazy`, what lists annotations is an iterator, or `Pairs`."""
+    listing = _Listing(snapshot, state, lazy=lazy)
     return {
         "revision": snapshot.head.revision,
         "last_event_seq": snapshot.head.event_seq,
         "now": now.isoformat(),
         "user": user_view(snapshot.views, now) | (preferences or Preferences()).view(),
-        "root": _layer(snapshot, None, now),
-        "annotation_status": {note.id: note.status for note in listed},
-        "annotation_bound_to": {note.id: note.bound_to for note in listed if note.bound_to},
+        "root": _layer(snapshot, None, now, listing),
+        "annotation_status": listing.statuses(),
+        "annotation_bound_to": listing.bindings(),
     }
 
 
@@ -76,7 +133,7 @@ def feedback_view(
     reader, found = actor or scope, []
     if among is None:
         lingering = state.read_since(now - NOTES_LINGER) if reader and not only else []
-        among = (*state.pending(), *lingering)
+        among = (*state.notes(PENDING), *lingering)
     for note in sorted(among, key=lambda note: note.event_seq):
         if note.lapsed(now):
             continue
@@ -122,13 +179,14 @@ def annotation_view(note: Annotation, holder: Item | None, owner: str | None) ->
     }
 
 
-def _layer(snapshot: Snapshot, parent: Item | None, now: datetime) -> Json:
+def _layer(snapshot: Snapshot, parent: Item | None, now: datetime, listing: _Listing) -> Json:
     ranked = snapshot.layer(parent)
     views = [
         {
             **item_view(snapshot, item, now),
+            "annotations": listing.ids_on(item),
             "rank": rank,
-            "children": _layer(snapshot, item, now) if item.children else None,
+            "children": _layer(snapshot, item, now, listing) if item.children else None,
         }
         for rank, item in enumerate(ranked, 1)
     ]

@@ -95,13 +95,15 @@ class Entries:
                 blocks.append(Block((line(text),), tuple(item.id for item in items[:NAMED])))
         old = len(neglect.unread_replies(snapshot, since, patience)) if since else 0
         if unread := neglect.unread_replies(snapshot, now, patience)[old:]:
-            names = self.some([self._reply(note) for note in unread])
-            blocks.append(Block((line(words("brief.unread", n=len(unread), names=names)),)))
+            count = len(unread) + (0 if old else snapshot.awaited_earlier)
+            names = self.some([self._reply(note) for note in unread[:NAMED]], count)
+            blocks.append(Block((line(words("brief.unread", n=count, names=names)),)))
         return blocks
 
-    def some(self, names: list[str]) -> str:
-        rest = [f"+{len(names) - NAMED}"] if len(names) > NAMED else []
-        return self.words.listing(names[:NAMED] + rest)
+    def some(self, names: list[str], count: int = 0) -> str:
+        """The first few, of `count` if that is more than are given."""
+        rest = max(count, len(names)) - len(names[:NAMED])
+        return self.words.listing(names[:NAMED] + [f"+{rest}"] * bool(rest))
 
     def _more(self, item: Item, *, text: bool, choices: bool) -> str:
         """What the entry leaves out, and where to read it."""

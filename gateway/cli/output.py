@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.escaping import inert_json
@@ -33,7 +33,12 @@ def print_list(
     first = read(after, LONGEST_PAGE)
     if first[NEXT] is None:
         return print_json(unpaged(first))
-    for piece in streamed(name, first, lambda after: read(after, LONGEST_PAGE)):
+    return print_pieces(streamed(name, first, lambda after: read(after, LONGEST_PAGE)))
+
+
+def print_pieces(pieces: Iterable[str]) -> int:
+    """JSON that is too long to hold."""
+    for piece in pieces:
         sys.stdout.write(inert_json(piece))
     return 0
 

@@ -3,7 +3,8 @@
 from argparse import Namespace
 from functools import partial
 
-from fold.gateway.cli.output import print_json, print_list, warn
+from fold.gateway.cli.output import print_json, print_list, print_pieces, warn
+from fold.gateway.sdk.local import LocalBackend
 from fold.gateway.sdk.store import FoldStore
 from fold.gateway.store.home import Home
 from fold.kernel.errors import Json, invalid
@@ -17,7 +18,11 @@ def run_state(home: Home, args: Namespace) -> int:
     for flag, value in (("--view", args.view), ("--diff-from", args.diff_from)):
         if value is not None:
             raise invalid(flag, "selects what is drawn; add --overview DIR.")
-    return print_json(FoldStore(home, warn=warn).state(args.now, args.at))
+    backend = FoldStore(home, warn=warn).backend
+    if not isinstance(backend, LocalBackend):
+        return print_json(backend.state(args.now, args.at))
+    state = backend.state_to_send(args.now, args.at)
+    return print_json(state) if isinstance(state, dict) else print_pieces(state)
 
 
 def run_feedback(home: Home, args: Namespace) -> int:

@@ -33,7 +33,9 @@ from fold.gateway.store.ledger_rows import Delivery
 from fold.gateway.store.sql import Rows
 from fold.gateway.store.sweeping import unused_id
 from fold.kernel.errors import FoldError, Json
+from fold.kernel.recent_notes import PENDING
 from fold.kernel.requests import Request
+from fold.kernel.state import State
 from fold.kernel.values import dataclass, field, replace
 from fold.kernel.version import __version__
 from fold.kernel.views import feedback_view
@@ -121,7 +123,7 @@ class Callback:
         snapshot, _ = self._snapshots.see(now)
         holders = ((note.id, snapshot.holder(note)) for note in snapshot.pending())
         report, pending = Report(), [(name, item.id if item else None) for name, item in holders]
-        if pending != self._none_among:
+        if pending != self._none_among or snapshot.left_out:
             with self._journal.home.small_files.turn(f"send-{digest(self.name)}"):
                 report = self._post_all(now)
             self._none_among = None if report.look_again else pending
@@ -130,8 +132,7 @@ class Callback:
 
     def _post_all(self, now: datetime) -> Report:
         """The replies on one item go in their order. One that fails holds up no other item's."""
-        notes = self._journal.read(lambda index: feedback_view(index.now, now))["annotations"]
-        owed = {note["id"]: note for note in notes if self._is_for_it(note["owner"])}
+        owed = self._journal.read(lambda index: self._owed(index.now, now))
         self._recall(owed)
         made, times, behind = [], [], set()
         for note in owed.values():
@@ -150,6 +151,11 @@ class Callback:
                 behind.add(note["item"])
                 times.append(self._waits_until(action) or self._clock())
         return Report(tuple(made), look_again=min(times, default=None))
+
+    def _owed(self, state: State, now: datetime) -> dict[str, Json]:
+        views = (feedback_view(state, now, among=[note]) for note in state.notes(PENDING))
+        notes = (note for view in views for note in view["annotations"])
+        return {note["id"]: note for note in notes if self._is_for_it(note["owner"])}
 
     def _is_for_it(self, owner: str | None) -> bool:
         return owner is not None and self._limits.table_for(owner) == self.endpoint.sender

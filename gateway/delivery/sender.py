@@ -119,7 +119,10 @@ class Sender:
         if news := [r for r in survey.responses if r.kind in tidings.KINDS]:
             self.state = tidings.applied(self.state, news, now)
             self._ledger.write(partial(self._save, taken=news))
-        owed = (r for r in survey.responses if r.kind not in tidings.KINDS)
+        owed = [r for r in survey.responses if r.kind not in tidings.KINDS]
+        if snapshot.left_out and owed:  # the plan cannot tell that these are still to be read
+            unread = self._journal.read(lambda index: index.now.pending_among([r.id for r in owed]))
+            owed = [response for response in owed if response.id not in unread]
         responses = tuple(self._unless_lapsed(r, snapshot, now) for r in owed)
         return snapshot, PlanInputs(responses, self._inbox_state, preferences, peers), now
 

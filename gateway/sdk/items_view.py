@@ -8,6 +8,8 @@ from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import typed_id
 from fold.kernel.errors import Json
 from fold.kernel.model import ITEM_FIELDS, Item, item_values
+from fold.kernel.ownership import recipient
+from fold.kernel.recent_notes import PENDING, notes_on
 from fold.kernel.state import State, require_item
 from fold.kernel.values import declared
 
@@ -49,23 +51,29 @@ class ItemsView(NamedTuple):
 
 class ItemQuery(NamedTuple):
     names: tuple[str, ...] = ()  # ids or numbers
-    notes: bool = False  # with every annotation that was written on those items
+    notes: bool = False  # with the annotations on those items; see `recent_notes`
     pending: bool = False  # with each unacknowledged annotation on any item, and that item
+    askers: str = ""  # of those, any for an actor whose name begins otherwise may be left out
 
 
 def take_items_view(
     state: State, named: Callable[[str], Item | None], item_query: ItemQuery
 ) -> ItemsView:
     items = {item.id: item for item in map(named, item_query.names) if item}
-    found = state.annotations_on(list(items)) if item_query.notes else []
+    found = notes_on(state, list(items)).notes if item_query.notes else []
     if item_query.pending:
-        found = [*found, *(note for note in state.pending() if note.item)]
+        on_items = (note for note in state.notes(PENDING) if note.item)
+        found += (note for note in on_items if _asker(state, note).startswith(item_query.askers))
     notes = sorted({note.id: note for note in found}.values(), key=lambda note: note.event_seq)
     for item_id in [note.item for note in notes]:
         while item_id:
             items[item_id] = require_item(state, item_id)
             item_id = items[item_id].merged_into
     return ItemsView(state.head.event_seq, items, notes)
+
+
+def _asker(state: State, note: Annotation) -> str:
+    return (note.seen or {}).get("owner") or recipient(note, require_item(state, note.item or ""))
 
 
 def items_view_from(sent: Json) -> ItemsView:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, BinaryIO
 
 from fold.gateway.base.wake import gateway_running
-from fold.gateway.sdk.paging import NEXT, whole
+from fold.gateway.sdk.paging import LONGEST_PAGE, NEXT, whole
 from fold.gateway.sdk.preparing import Preparer
 from fold.gateway.store.journal import check_event, position
 from fold.gateway.store.log import GIVE_WAY
@@ -23,7 +23,7 @@ from fold.kernel.snapshot import take_snapshot
 from fold.kernel.values import replace
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from pathlib import Path
 
     from fold.gateway.base.masking import Secrets
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from fold.gateway.store.journal import Journal
     from fold.kernel.annotations import Annotation
     from fold.kernel.model import Item
-    from fold.kernel.preferences import Preferences
-    from fold.kernel.snapshot import Snapshot
 
     Entries = tuple[list[tuple[int, Json]], int | None]  # each with its event; the window's end
 
@@ -147,17 +145,31 @@ class LocalBackend:
         return carry_out(self.journal, verb, body, moment, preferences(read_source(self._home)))
 
     def state(self, now: When, at: int | None) -> Json:
+        view = self._state(now, at, lazy=False)
+        assert isinstance(view, dict)
+        return view
+
+    def state_to_send(self, now: When, at: int | None) -> Json | Iterator[str]:
+        """The same; or, if it is long, the pieces of its JSON."""
+        return self._state(now, at, lazy=True)
+
+    def _state(self, now: When, at: int | None, *, lazy: bool) -> Json | Iterator[str]:
         from fold.kernel.views import state_view
 
         moment = self._home.moment(now)
 
-        def take(index: Index) -> tuple[Snapshot, Preferences | None]:
-            if at is not None:  # the person's wishes are kept only as they now stand
-                return take_snapshot(position(index, at)), None
-            return take_snapshot(index.now), index.preferences(moment)
+        def view(index: Index) -> Json | Iterator[str]:
+            # The person's wishes are kept only as they now stand.
+            state = index.now if at is None else position(index, at)
+            wishes = index.preferences(moment) if at is None else None
+            snapshot = take_snapshot(state)
+            if not (lazy and (snapshot.left_out or len(snapshot.items) > LONGEST_PAGE)):
+                return state_view(state, snapshot, moment, wishes)
+            from fold.gateway.sdk.spooling import drained, spooled
 
-        snapshot, wishes = self.journal.read(take)
-        return state_view(snapshot, moment, wishes)
+            return drained(spooled(state_view(state, snapshot, moment, wishes, lazy=True)))
+
+        return self.journal.read(view)
 
     def feedback(
         self,

@@ -129,8 +129,13 @@ class LocalRenderBackend:
         from fold.renderers.overview.render import draw, implied_view
 
         now = self._home.moment(options.now)
-        item, snapshot, base = self._journal.read(lambda index: _both_ends(index, at, options))
-        state = state_view(snapshot, now)
+
+        def read(index: Index) -> tuple[str | None, Snapshot, Snapshot | FoldError | None, Json]:
+            item, snapshot, base = _both_ends(index, at, options)
+            source = index.now if at is None else position(index, at)
+            return item, snapshot, base, state_view(source, snapshot, now)
+
+        item, snapshot, base, state = self._journal.read(read)
         made = Overview(state, {**_position("source", snapshot), "now": state["now"]})
         try:
             if isinstance(base, FoldError):

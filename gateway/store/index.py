@@ -22,6 +22,7 @@ from fold.kernel.state import Effects, apply, looks_after
 __all__ = ["Index", "Position", "head_text", "searchable", "words_of"]
 
 _NEVER = 1 << 62  # the bound_seq of a pending annotation, and the handled_seq of an observation
+_NOTE_COLUMNS = "seq, id, item, record, bound_seq, marks"
 _ALWAYS_INDEXED = ("id", "title", "topic")
 _INDEXED_ON_CHANGE = ("summary", "body", "link", "draft", "choices")  # these may be long
 _SHORT_SUMMARY = 200  # code points; one within this is indexed with every change
@@ -210,8 +211,8 @@ class Index(ABC):
                 run(query, (seq, note.bound_to, note.id))
                 about |= {note.item} if note.item else set()
             else:
-                row = (seq, note.id, note.item, compact(record), _NEVER)
-                run("INSERT INTO annotations VALUES (?, ?, ?, ?, ?, NULL)", row)
+                row = (seq, note.id, note.item, compact(record), _NEVER, note.marks)
+                run(f"INSERT INTO annotations ({_NOTE_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", row)
         for name in effects.read:
             reading = (name, record["actor"], seq, moment.timestamp())
             run("INSERT INTO readers VALUES (?, ?, ?, ?)", reading)

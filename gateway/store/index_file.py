@@ -18,7 +18,7 @@ from fold.kernel.values import replace
 
 T = TypeVar("T")
 
-_LAYOUT = 9  # an index of any other layout is rebuilt
+_LAYOUT = 10  # an index of any other layout is rebuilt
 _SCHEMA = (
     """CREATE TABLE records (
         seq INTEGER PRIMARY KEY, batch_id TEXT UNIQUE, start INTEGER, stop INTEGER, crc INTEGER,
@@ -33,9 +33,9 @@ _SCHEMA = (
     "CREATE TABLE mentions (id TEXT, seq INTEGER, PRIMARY KEY (id, seq)) WITHOUT ROWID",
     """CREATE TABLE annotations (
         seq INTEGER PRIMARY KEY, id TEXT UNIQUE, item TEXT, record TEXT, bound_seq INTEGER,
-        bound_to TEXT)""",
+        bound_to TEXT, marks INTEGER)""",
     "CREATE INDEX annotations_by_item ON annotations (item)",
-    "CREATE INDEX annotations_by_binding ON annotations (bound_seq)",
+    "CREATE INDEX annotations_by_binding ON annotations (bound_seq, marks)",
     "CREATE TABLE readers (id TEXT, actor TEXT, seq INTEGER, at REAL, PRIMARY KEY (id, seq))",
     "CREATE INDEX readers_by_time ON readers (at)",
     "CREATE TABLE offers (id TEXT, seq INTEGER, at TEXT, PRIMARY KEY (id, seq)) WITHOUT ROWID",

@@ -2,18 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from fold.gateway.base.text import storable
 from fold.gateway.store.deltas import chain, row_for, version_in
-from fold.gateway.store.sql import Sql
+from fold.gateway.store.sql import Row, Sql
 from fold.gateway.store.windows import Window, window_end
-from fold.kernel.annotations import Annotation
+from fold.kernel.annotations import Annotation, NoteQuery
 from fold.kernel.declarations import typed_id
 from fold.kernel.errors import Json
 from fold.kernel.model import Head, Item, Look, Observation, item_values
+from fold.kernel.recent_notes import MOST_NOTES, notes_on
 from fold.kernel.state import annotation_in, require_item
 from fold.kernel.values import declared, replace
 
@@ -26,6 +27,8 @@ _DEFAULTS: Json = {
     for name, spec in declared(Item).items()
     if "default" in spec
 }
+_NOTES = "SELECT seq, record, bound_seq, bound_to FROM annotations"
+_WINDOW = MOST_NOTES + 1  # one reading then tells whether there are too many to hold
 _READ_SINCE = "SELECT id FROM readers WHERE at > ?"
 
 
@@ -63,12 +66,32 @@ class Position:
     def annotation(self, annotation_id: str) -> Annotation | None:
         return next(iter(self._annotations("id = ?", annotation_id)), None)
 
-    def annotations_on(self, item_ids: Collection[str]) -> list[Annotation]:
-        listed = json.dumps(list(item_ids))
-        return self._annotations("item IN (SELECT value FROM json_each(?))", listed)
+    def notes(self, query: NoteQuery, *, newest_first: bool = False) -> Iterator[Annotation]:
+        """The first window is found by an index, and any others by walking on from it."""
+        condition, values = self._condition(query)
+        beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
+        first = f"SELECT seq FROM annotations WHERE {condition} ORDER BY +seq {order} LIMIT ?"
+        which = f"seq IN ({first}) ORDER BY seq {order}"
+        rows = self._note_rows(which, *values, _WINDOW)
+        which = f"{condition} AND seq {beyond} ? ORDER BY seq {order} LIMIT ?"
+        while True:
+            yield from map(self._note_in, rows)
+            if len(rows) < _WINDOW:
+                return
+            rows = self._note_rows(which, *values, rows[-1][0], _WINDOW)
 
-    def pending(self) -> list[Annotation]:
-        return self._annotations("bound_seq > ?", self.head.event_seq)
+    def count_notes(self, query: NoteQuery) -> int:
+        condition, values = self._condition(query)
+        counting = f"SELECT count(*) FROM annotations WHERE {condition}"
+        return int(self._db.execute(counting, values).fetchone()[0])
+
+    def annotations_on(self, item_ids: Collection[str]) -> list[Annotation]:
+        return notes_on(self, item_ids).notes
+
+    def pending_among(self, annotation_ids: Collection[str]) -> set[str]:
+        query = "SELECT id FROM annotations WHERE id IN (SELECT value FROM json_each(?))"
+        values = (json.dumps(list(annotation_ids)), self.head.event_seq)
+        return {name for (name,) in self._db.execute(f"{query} AND +bound_seq > ?", values)}
 
     def readers(self, annotation_id: str) -> dict[str, datetime]:
         query = "SELECT actor, at FROM readers WHERE id = ? AND seq <= ? ORDER BY seq"
@@ -80,7 +103,7 @@ class Position:
         return [note for note in read if note.bound_to]
 
     def notes_after(self, after: int, read_since: datetime | None) -> Window[Annotation]:
-        """A window of those that are `pending` or, if a time is given, were `read_since`."""
+        """A window of those that are pending or, if a time is given, were `read_since`."""
         condition, values = "bound_seq > ?", list[object]([self.head.event_seq])
         if read_since:
             # With OR, PostgreSQL would read every annotation.
@@ -147,15 +170,32 @@ class Position:
         return [datetime.fromisoformat(at) for (at,) in reversed(rows)]
 
     def _annotations(self, condition: str, *values: object) -> list[Annotation]:
-        seq = self.head.event_seq
         # `+seq` keeps SQLite from walking the whole table in order to spare itself a sort.
-        rows = self._db.execute(
-            "SELECT record, bound_seq, bound_to FROM annotations "
-            f"WHERE {condition} AND +seq <= ? ORDER BY +seq",
-            (*values, seq),
-        )
-        notes = ((decoded(record, annotation_in), at, bound) for record, at, bound in rows)
-        return [replace(note, bound_to=bound) if at <= seq else note for note, at, bound in notes]
+        which = f"{condition} AND +seq <= ? ORDER BY +seq"
+        rows = self._db.execute(f"{_NOTES} WHERE {which}", (*values, self.head.event_seq))
+        return [*map(self._note_in, rows)]
+
+    def _note_rows(self, which: str, *values: object) -> list[Row]:
+        return self._db.execute(f"{_NOTES} WHERE {which}", values).fetchall()
+
+    def _note_in(self, row: Row) -> Annotation:
+        _, record, bound_seq, bound_to = row
+        note = decoded(record, annotation_in)
+        return replace(note, bound_to=bound_to) if bound_seq <= self.head.event_seq else note
+
+    def _condition(self, query: NoteQuery) -> tuple[str, list[object]]:
+        last = self.head.event_seq
+        tests: dict[str, object] = {"+seq <= ?": last}
+        if query.on is not None and len(query.on) == 1:  # its index then has them in order
+            tests["item = ?"] = query.on[0]
+        elif query.on is not None:
+            tests["item IN (SELECT value FROM json_each(?))"] = json.dumps(query.on)
+        if query.pending is not None:
+            column = "bound_seq" if query.on is None else "+bound_seq"
+            tests[f"{column} {'>' if query.pending else '<='} ?"] = last
+        if marks := query.marked | query.without:
+            tests[f"marks & {marks} = ?"] = query.marked
+        return " AND ".join(tests), [*tests.values()]
 
 
 def _minute(moment: datetime) -> float:

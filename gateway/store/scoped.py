@@ -3,9 +3,11 @@
 Whatever is made from this index, be it a view, a record or a rendering, can quote no other.
 """
 
+from collections.abc import Iterator
+
 from fold.gateway.store.index import Index
 from fold.gateway.store.position import Position
-from fold.kernel.annotations import Annotation
+from fold.kernel.annotations import Annotation, NoteQuery
 from fold.kernel.errors import Json
 from fold.kernel.model import Item
 from fold.kernel.ownership import covers, may_read
@@ -19,6 +21,13 @@ class _ScopedPosition(Position):
 
     def item(self, item_id: str) -> Item | None:
         return self._whole.item(item_id)
+
+    def notes(self, query: NoteQuery, *, newest_first: bool = False) -> Iterator[Annotation]:
+        notes = self._whole.notes(query, newest_first=newest_first)
+        return (note for note in notes if may_read(self, note, self._scope))
+
+    def count_notes(self, query: NoteQuery) -> int:
+        return sum(1 for _ in self.notes(query))
 
     def _annotations(self, condition: str, *values: object) -> list[Annotation]:
         notes = self._whole._annotations(condition, *values)

@@ -29,6 +29,7 @@ from fold.gateway.team.session import Result, Session, removed, transaction
 from fold.gateway.team.wire import Connection, Statement
 from fold.kernel.errors import Json
 from fold.kernel.model import Head, Item
+from fold.kernel.recent_notes import pending_notes
 from fold.kernel.snapshot import RECENT_VIEWS
 from fold.kernel.state import Effects
 
@@ -92,7 +93,8 @@ class _Remembering:
         answers = [session.execute(*statement) for statement in statements]
         session.flush()
         for (sql, parameters), answer in zip(statements, answers, strict=True):
-            if len(self._answers) < _MOST_KEPT and sql != _ITEMS:
+            short = len(answer.fetchall()) <= _MOST_KEPT  # no window of a long list
+            if len(self._answers) < _MOST_KEPT and sql != _ITEMS and short:
                 self._answers[sql, *parameters] = answer
         return answers
 
@@ -122,7 +124,7 @@ class _Position(Position):
     def _rest_of_a_snapshot(self) -> list[Statement]:
         """A guess, which saves round trips if it is right and changes no answer."""
         position = Position(rehearsal := _Rehearsal(), self.head)
-        position.pending()
+        pending_notes(position)
         position.annotations_on(self.head.roots)
         position.views(RECENT_VIEWS)
         return rehearsal.asked

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import lru_cache, partial
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -113,7 +114,7 @@ class _Endpoints:
         if whole_list:
             query = query | {"limit": LONGEST_PAGE}
 
-        def run(**page: int) -> Json:
+        def run(**page: int) -> Any:
             # A token may be revoked while its call waits, or while its body arrives.
             self._grant(request)
             body = None if data is None else parse_json(data, "the body")
@@ -125,7 +126,7 @@ class _Endpoints:
             access = self._access(grant.scope)
             return operation.run(Call(self._gateway, access, grant, actor, now, query | page, body))
 
-        async def look() -> Json:
+        async def look() -> Any:
             async with self._rendering if operation.renders else nullcontext():
                 return await run_in_threadpool(run)
 
@@ -138,6 +139,8 @@ class _Endpoints:
             written = operation.writes and target not in operation.query
             malformed = target == "the body" or (written and "last_event_seq" not in error.details)
             return self._refusal(error, well_formed=not malformed)
+        if isinstance(result, Iterator):
+            return StreamingResponse(map(encoded, result), media_type="application/json")
         return self._whole(whole_list, result, run) if whole_list else answer(result)
 
     def _whole(self, name: str, first: Json, read: Callable[..., Json]) -> Response:

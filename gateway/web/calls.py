@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from fold.gateway.rendering.runner import RenderRunner
 from fold.gateway.runtime.gateway import Gateway
@@ -47,7 +48,7 @@ class Call:
 @dataclass(frozen=True, slots=True)
 class Operation:
     summary: str
-    run: Callable[[Call], Json]
+    run: Callable[[Call], Any]  # the answer, or an iterator with the pieces of its JSON
     result: str = "Receipt"
     body: tuple[str, ...] = ()  # the schemas that it may have; with none, the method is GET
     query: Json = field(default_factory=dict)

@@ -100,7 +100,7 @@ OPERATIONS = {
     ),
     "state": Operation(
         "The state, with times as durations.",
-        lambda call: call.store.state(call.now, call.query.get("at")),
+        lambda call: call.backend.state_to_send(call.now, call.query.get("at")),
         "State",
         query={"at": whole("As it was after this event; 0 is empty."), "now": NOW},
     ),

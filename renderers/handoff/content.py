@@ -39,6 +39,7 @@ class Content:
         self.items = snapshot.family(focus) if focus else list(snapshot.walk())
         pending = (note for note in snapshot.pending() if not note.lapsed(request.now))
         self.notes = [note for note in pending if self._concerns(note)]
+        self.earlier = snapshot.left_out.pending if snapshot.left_out else 0  # on any item
         self._threads: dict[str, list[Annotation]] = {}
         for note in self.notes:
             self._threads.setdefault(thread(snapshot, note), []).append(note)
@@ -101,6 +102,9 @@ class Content:
             }
         if cuts:
             result["omitted"] = self._omitted(cuts, made, len(self._changes) - len(changes))
+        if self.earlier:
+            omitted = result.setdefault("omitted", {"read": "fold feedback"})
+            omitted["earlier_annotations"] = self.earlier
         return result
 
     def _in_scope(self, item: Item) -> bool:

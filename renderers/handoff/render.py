@@ -70,16 +70,18 @@ def _note(request: RenderRequest, content: Content, cuts: list[Cut], tokens: int
     shown = [item for item in content.items if item.id not in dropped]
     needing = sum(item.active and request.snapshot.waits(item) for item in content.items)
     replies = [note for note in content.notes if not note.only_seen]
+    earlier = 0 if request.item else request.snapshot.awaited_earlier
     counts = [
         words("handoff.items", n=len(shown)),
         words("handoff.needing", n=needing),
-        words("handoff.pending", n=len(replies)),
+        words("handoff.pending", n=len(replies) + earlier),
     ]
     rows = [words.listing(counts), words("handoff.size", tokens=tokens)]
     if cuts:
         left_out = len(content.items) - len(shown)
         rows.append(words("handoff.left_out" if left_out else "handoff.shortened", n=left_out))
-    if unsaid := len(replies) - sum(not note.only_seen for note in content.notes_left(cuts)):
+    said = sum(not note.only_seen for note in content.notes_left(cuts))
+    if unsaid := len(replies) + earlier - said:
         rows.append(words("handoff.replies_left_out", n=unsaid))
     rows.append(words("handoff.use" if request.accepts else "handoff.fetch"))
     title = words("handoff.title", revision=head.revision, seq=head.event_seq)

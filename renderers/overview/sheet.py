@@ -84,10 +84,11 @@ class _Writer:
         )
 
     def omissions(self) -> list[str]:
+        earlier = self.selection.current.awaited_earlier
         counts = {
             "omitted": len(self.selection.omitted),
             "hidden_changes": len(self.selection.hidden_changes),
-            "hidden_pending": len(self.selection.hidden_pending),
+            "hidden_pending": len(self.selection.hidden_pending) + earlier,
         }
         found = [self.say(key, n=n) for key, n in counts.items() if n]
         unchanged = self.base and not self.selection.changes

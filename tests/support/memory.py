@@ -4,6 +4,7 @@ import json
 from datetime import UTC
 
 from fold import FoldError
+from fold.kernel.annotations import NoteQuery
 from fold.kernel.memory import MemoryState
 from fold.kernel.requests import (
     annotate_request,
@@ -49,7 +50,8 @@ class MemoryStore:
         return self.replay(seq).item(item)
 
     def state(self, now, at=None):
-        return state_view(take_snapshot(self.now if at is None else self.replay(at)), now)
+        state = self.now if at is None else self.replay(at)
+        return state_view(state, take_snapshot(state), now)
 
     def snapshot(self):
         return take_snapshot(self.now)
@@ -64,7 +66,7 @@ class MemoryStore:
         found = [record for record in self.records if batch in (None, record["batch_id"])]
         if item is not None:
             require_item(self.now, item)
-            notes = {note.id for note in self.now.annotations_on([item])}
+            notes = {note.id for note in self.now.notes(NoteQuery((item,)))}
             found = [
                 r for r in found if item in mentioned(r) or notes & {*r.get("acknowledged", ())}
             ]

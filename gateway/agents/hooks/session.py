@@ -110,7 +110,7 @@ class Session:
 
     def take(self, state: State, *, idle: bool = False) -> str:
         """New replies. They are read before the item changes, which would make them stale."""
-        view = self.backend.read_items(ItemQuery((self.name,), pending=True))
+        view = self.backend.read_items(ItemQuery((self.name,), pending=True, askers=self._agent))
         self._item = view.items.get(self.name)  # which saves a read of its own
         told = self._replies(state).take(view, idle=idle)
         self.holding = self.holding or bool(told)
