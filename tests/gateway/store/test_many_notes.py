@@ -106,7 +106,7 @@ def test_the_migration_of_a_team_gives_the_same_marks(postgres, tmp_path):
         person.place("d")
         Journal(person.home).write(annotate_request("late", "d", "No", choice=True), person.now)
         person.annotate("a", 'A "draft": \0 and \\u0000')
-    update = re.search("UPDATE[^;]*", (schema.OURS / "014_note_marks.sql").read_text())[0]
+    update = re.search("UPDATE[^;]*", (schema.OURS / "015_note_marks.sql").read_text())[0]
     with psycopg.connect(url) as db:
         written = db.execute("SELECT seq, marks FROM fold.annotations").fetchall()
         assert sorted(db.execute(f"{update} RETURNING seq, marks")) == sorted(written)
