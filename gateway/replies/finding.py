@@ -48,7 +48,7 @@ def _entry(context: ReplyContext, found: Found, sought: list[str]) -> str:
         state = words("common.answered" if item.closed else f"common.{item.kind}")
     else:
         state = words("replies.found_dismissed" if item.dismissed else "replies.found_gone")
-    who = words("common.reported", who=item.sender, ago=words.ago(item.updated_at, context.now))
+    who = words("common.reported", who=item.sender, ago=words.ago(found.at, context.now))
     text, place = matching_line(item, sought) or (item.own_summary or "", 0)
     if place > _LINE - _BEFORE:
         start = text.find(" ", place - _BEFORE, place) + 1 or place - _BEFORE

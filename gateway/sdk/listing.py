@@ -46,12 +46,13 @@ def found_rows(
     """The items that a search finds, newest first."""
     found, total = search(index, text, since=since, actor=actor, most=limit)
     words, rows = search_words(text), []
-    notes = index.now.annotations_on([item.id for item, _ in found])
-    for item, earlier in found:
+    notes = index.now.annotations_on([item.id for item, _, _ in found])
+    for item, earlier, at in found:
         own = [note for note in notes if note.item == item.id and note.is_about(item)]
         fate = {
             "status": "rewritten" if earlier else item.status,
             "left": None if earlier else item.left,
+            "changed_at": _local(at, zone),
             "excerpt": _excerpt(item, words),
         }
         rows.append(_row(item, zone, answered=answer_among(own, item) is not None) | fate)

@@ -1,9 +1,7 @@
 """SQL tables built from the log, for looking up an item, annotation or record as of any event."""
 
 import json
-import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -11,21 +9,19 @@ from fold.gateway.base.text import storable
 from fold.gateway.store import vocabulary
 from fold.gateway.store.deltas import compact
 from fold.gateway.store.position import Position, decoded, item_row
-from fold.gateway.store.sql import Sql, containing, day_before
+from fold.gateway.store.search_text import enter_change
+from fold.gateway.store.sql import Sql, day_before
 from fold.gateway.store.windows import Window, window_end
 from fold.kernel.errors import Json
-from fold.kernel.model import Head, Item
+from fold.kernel.model import Head
 from fold.kernel.preferences import PREFERENCES_KEPT, Preferences
 from fold.kernel.requests import mentioned
 from fold.kernel.state import Effects, apply, looks_after
 
-__all__ = ["Index", "Position", "head_text", "searchable", "words_of"]
+__all__ = ["Index", "Position", "head_text"]
 
 _NEVER = 1 << 62  # the bound_seq of a pending annotation, and the handled_seq of an observation
 _NOTE_COLUMNS = "seq, id, item, record, bound_seq, marks"
-_ALWAYS_INDEXED = ("id", "title", "topic")
-_INDEXED_ON_CHANGE = ("summary", "body", "link", "draft", "choices")  # these may be long
-_SHORT_SUMMARY = 200  # code points; one within this is indexed with every change
 
 
 class Index(ABC):
@@ -139,44 +135,13 @@ class Index(ABC):
             f"seq IN ({seqs}) ORDER BY seq", start.timestamp(), end.timestamp(), most
         )
 
-    def holding(
-        self, words: list[str], since: datetime | None, among: range | list[str]
-    ) -> list[tuple[str, str, int, int, int]]:
-        """Each item and owner that was written with any of these `searchable` words.
-
-        With them come the words that one write had, a bit for each; those of them that follow a
-        space; and the last such event. `among` is the events, or the items, to look at.
-        """
-        has = "CASE WHEN {} LIKE ? ESCAPE '!' THEN {} ELSE 0 END"
-        begun, held = (
-            " + ".join(has.format(text, 1 << place) for place in range(len(words)))
-            for text in ("(' ' || words)", "words")
-        )
-        patterns = (containing(gap + word) for gap in (" ", "") for word in words)
-        which, values = "seq >= ? AND seq < ?", list[object]()
-        if isinstance(among, range):
-            values += (among.start, among.stop)
-        else:
-            named = "IN (SELECT value FROM json_each(?))"
-            which = f"seq IN (SELECT seq FROM versions WHERE id {named} AND +seq <= ?) "
-            which += f"AND id || '' {named}"  # a bare `id` would have each tried at each event
-            values += (json.dumps(among), self.now.head.event_seq, json.dumps(among))
-        rows = self._db.execute(
-            f"SELECT id, owner, held, {begun} AS begun, max(seq) FROM (SELECT id, owner, seq, "
-            f"words, {held} AS held FROM changes WHERE +at >= ? AND {which}) found "
-            "WHERE held > 0 GROUP BY id, owner, held, begun",
-            (*patterns, since.timestamp() if since else 0.0, *values),
-        )
-        return [(name, owner, held, begun, seq) for name, owner, held, begun, seq in rows]
-
-    def may_hold(self, word: str, events: range, known: Collection[str]) -> Iterator[range]:
-        return vocabulary.may_hold(self._db, word, events, known)
-
-    def first_change(self, since: datetime) -> int:
-        """The first event that changed an item at that time or later; or else the next event."""
-        query = "SELECT min(+seq) FROM changes WHERE at >= ?"
-        (seq,) = self._db.execute(query, (since.timestamp(),)).fetchone()
-        return int(seq or self.now.head.event_seq + 1)
+    def changes_since(self, since: datetime | None) -> tuple[Sql, range]:
+        """For a search: the tables, and the events from the first change at that time or later."""
+        first, end = 1, self.now.head.event_seq + 1
+        if since:
+            query = "SELECT min(+seq) FROM changes WHERE at >= ?"
+            first = self._db.execute(query, (since.timestamp(),)).fetchone()[0] or end
+        return self._db, range(first, end)
 
     def _apply(self, state: Position, record: Json, db: Sql) -> Effects:
         """Enter a record in every table but `records`, and move `state` past it."""
@@ -184,7 +149,7 @@ class Index(ABC):
         seq, about = effects.head.event_seq, mentioned(record)
         moment = datetime.fromisoformat(record["now"])
         at = moment.isoformat()
-        vocabulary.close_block(self._db, db, seq)
+        vocabulary.close_block(self._db, db, seq, self._record_size)
         run("INSERT INTO activity VALUES (?, ?, ?)", (record["actor"], seq, at))
         if record["type"] == "view":
             run("INSERT INTO views VALUES (?, ?)", (seq, at))
@@ -195,12 +160,10 @@ class Index(ABC):
             saved = (preference["kind"], preference["name"], until, json.dumps(preference))
             run("DELETE FROM standing WHERE kind = ? AND name = ?", saved[:2])
             run("INSERT INTO standing VALUES (?, ?, ?, ?)", saved)
-        changed = {change["item"]: change["after"] for change in record.get("changes", ())}
+        changed = {change["item"] for change in record.get("changes", ())}
         for item in effects.items:
             if item.id in changed:
-                entry = (seq, item.id, moment.timestamp(), item.owner)
-                words = words_of(item, changed[item.id]) if item.active else ""
-                run("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", (*entry, words))
+                enter_change(db, item, seq, moment.timestamp())
             version = item_row(state.item(item.id), item, seq)
             run("INSERT INTO versions VALUES (?, ?, ?)", (item.id, seq, version))
             run("INSERT INTO numbers VALUES (?, ?) ON CONFLICT DO NOTHING", (item.number, item.id))
@@ -241,21 +204,6 @@ class Index(ABC):
             )
 
         return decoded(saved, head)
-
-
-def searchable(text: str) -> str:
-    """The text in one width and case."""
-    return unicodedata.normalize("NFKC", text).lower().replace("\0", " ")
-
-
-def words_of(item: Item, changed: Collection[str] | None) -> str:
-    """What a search looks in. Of the long fields, only those that `changed` names, if given."""
-    wanted = set(_INDEXED_ON_CHANGE if changed is None else changed)
-    if len(item.summary or "") <= _SHORT_SUMMARY or wanted & {"owner", "status"}:
-        wanted.add("summary")
-    long = (name for name in _INDEXED_ON_CHANGE if name in wanted)
-    values = (getattr(item, name) or "" for name in (*_ALWAYS_INDEXED, *long))
-    return searchable(" ".join(v if isinstance(v, str) else " ".join(v) for v in values))
 
 
 def head_text(head: Head) -> str:

@@ -18,7 +18,7 @@ from fold.kernel.values import replace
 
 T = TypeVar("T")
 
-_LAYOUT = 10  # an index of any other layout is rebuilt
+_LAYOUT = 11  # an index of any other layout is rebuilt
 _SCHEMA = (
     """CREATE TABLE records (
         seq INTEGER PRIMARY KEY, batch_id TEXT UNIQUE, start INTEGER, stop INTEGER, crc INTEGER,
@@ -26,7 +26,9 @@ _SCHEMA = (
     "CREATE TABLE boards (seq INTEGER PRIMARY KEY, body TEXT)",  # a head's lists, as they change
     "CREATE TABLE versions (id TEXT, seq INTEGER, body TEXT, PRIMARY KEY (id, seq))",
     """CREATE TABLE changes (
-        seq INTEGER, id TEXT, at REAL, owner TEXT, words TEXT, PRIMARY KEY (seq, id))""",
+        seq INTEGER, id TEXT, at REAL, owner TEXT, words TEXT, passages TEXT,
+        PRIMARY KEY (seq, id))""",
+    "CREATE TABLE passages (id TEXT PRIMARY KEY, words TEXT)",
     "CREATE INDEX changes_by_time ON changes (at)",
     "CREATE TABLE vocabularies (block INTEGER, id TEXT, words TEXT, PRIMARY KEY (block, id))",
     "CREATE TABLE numbers (number TEXT PRIMARY KEY, id TEXT) WITHOUT ROWID",

@@ -1,16 +1,17 @@
 """Finding items by their words, in SQLite and in PostgreSQL alike."""
 
 import random
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import partial
 
 import pytest
 
 from fold import FoldError
 from fold.gateway.store import searching, vocabulary
-from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.searching import search
 from fold.gateway.store.sweeping import sweep
+from fold.kernel.memory import MemoryState
 
 pytestmark = pytest.mark.both_stores
 
@@ -110,20 +111,63 @@ def short_blocks(monkeypatch):
     monkeypatch.setattr(searching, "RECENT", 3)
 
 
-def test_reading_a_long_log_from_its_end_finds_the_same(person, monkeypatch, short_blocks):
-    chance, words = random.Random(1), ["lease", "release", "租约", "visa", "100%", "roof", "tax"]
-    since = person.now + timedelta(minutes=20)
-    for _ in range(40):
-        field = chance.choice(["title", "title", "body"])
-        person.place(f"i{chance.randrange(9)}", **{field: " ".join(chance.sample(words, 2))})
-    asked = [(" ".join(chance.sample(words, 1 + n % 3)), n % 2 and since) for n in range(24)]
+def scanned(records, text, since, actor):
+    """Every match, in order, from each version of each item in turn."""
+    state, last, words = MemoryState(), {}, text.split()
 
-    def answers():
-        return [sorted(map(str, found(person, text, since=at or None))) for text, at in asked]
+    def tokens(item):
+        texts = (item.id, item.title, item.topic, item.summary, item.body, item.draft, item.link)
+        return " ".join((*filter(None, texts), *item.choices)).lower().split()
 
-    by_blocks = answers()
-    monkeypatch.setattr(searching, "RECENT", 100)
-    assert by_blocks == answers() and sum(map(bool, by_blocks)) > 12
+    def matches(item):
+        held = all(any(word in token for token in tokens(item)) for word in words)
+        return held and actor in (None, item.owner)
+
+    for record in records:
+        state.advance(record)
+        at = datetime.fromisoformat(record["now"])
+        for item in (state.item(change["item"]) for change in record.get("changes", ())):
+            if item.active and matches(item) and at >= (since or at):
+                spelt = (word for word in words if word.isascii() and word[0].isalpha())
+                inside = not all(any(t.startswith(word) for t in tokens(item)) for word in spelt)
+                last[item.id] = (inside, -record["event_seq"], item.id, item, at)
+    return [
+        (state.item(name), False, at) if matches(state.item(name)) else (then, True, at)
+        for _, _, name, then, at in sorted(last.values())
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_gives_what_a_scan_of_every_version_would(person, short_blocks, seed):
+    chance = random.Random(seed)
+    words = ["lease", "release", "租约", "续签租约", "visa", "100%", "roof", "tax", "syntax"]
+
+    def change(name):
+        field = chance.choice(["title", "title", "summary", "body", "draft", "weight"])
+        filler = "" if field == "title" else "and so on " * chance.choice([0, 6, 30, 30])
+        gap = "\n" if field in ("body", "draft") else " "
+        text = filler + gap.join(chance.sample(words, 2)).title()
+        return {"id": name, field: "high" if field == "weight" else text}
+
+    since = person.now + timedelta(minutes=30)
+    for _ in range(70):
+        person.wait(minutes=1)
+        names = {f"i{int(chance.expovariate(0.15)) % 16}" for _ in range(chance.choice([1, 1, 2]))}
+        if chance.random() < 0.15:
+            person.store.withdraw(min(names), now=person.now)
+        else:
+            person.store.place([*map(change, sorted(names))], chance.choice("aab"), person.now)
+    records, journal, counts = person.store.history()["records"], Journal(person.home), []
+    for n in range(30):
+        text = " ".join(chance.sample(words, 1 + n % 3))
+        how = {"since": chance.choice([None, None, since]), "actor": chance.choice([None, "a"])}
+        every = scanned(records, text, **how)
+        for most in (1, 3, 20):
+            results, total = journal.read(partial(search, text=text, most=most, **how))
+            assert results == every[:most], (text, how, most)
+            assert total == len(every) or (total is None and len(every) > most)
+            counts.append(total)
+    assert None in counts and sum(map(bool, counts)) > 30
 
 
 def test_a_match_that_was_just_written_is_not_left_out_for_its_old_body(person, short_blocks):
@@ -135,17 +179,18 @@ def test_a_match_that_was_just_written_is_not_left_out_for_its_old_body(person, 
     assert found(person, "deployment undo", most=3) == ["live", "old11", "old10"]
 
 
-def test_a_search_reads_only_as_much_of_the_log_as_it_needs(person, monkeypatch, short_blocks):
+@pytest.fixture
+def read(monkeypatch):
+    """The events whose changes are read."""
+    events, real = [], searching._Finder.read
+    monkeypatch.setattr(searching._Finder, "read", lambda *a: events.extend(a[1]) or real(*a))
+    return events
+
+
+def test_a_search_reads_only_as_much_of_the_log_as_it_needs(person, read, short_blocks):
     person.place("old", title="Passport 续签")
     for n in range(30):
         person.place(f"p{n % 12}", title=f"Parcel {n}")
-    read, holding = [], Index.holding
-
-    def noting(index, words, since, among):
-        read.extend(among)
-        return holding(index, words, since, among)
-
-    monkeypatch.setattr(Index, "holding", noting)
     assert found(person, "续签") == ["old"] and sorted(read) == [1, 2, 3, 28, 29, 30, 31]
     read.clear()
     answer = person.store.search("parcel", limit=2, now=person.now)
@@ -153,11 +198,9 @@ def test_a_search_reads_only_as_much_of_the_log_as_it_needs(person, monkeypatch,
     assert answer["total"] is None and person.store.search("parcel")["total"] == 12
 
 
-def test_a_job_that_reports_often_is_found_without_its_past(person, monkeypatch, short_blocks):
+def test_a_job_that_reports_often_is_found_without_its_past(person, read, short_blocks):
     person.place("disk", title="Copied the disk")
     for n in range(22):
         person.place("backup", summary=f"Copied {n} files")
-    read, holding = [], Index.holding
-    monkeypatch.setattr(Index, "holding", lambda *given: read.extend(given[3]) or holding(*given))
     assert found(person, "copied") == ["backup", "disk"]
     assert sorted(read) == [1, 2, 3, 20, 21, 22, 23]

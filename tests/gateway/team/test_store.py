@@ -270,8 +270,8 @@ class TestMigrations:
         with psycopg.connect(url) as db:
             as_then = "UPDATE fold.versions SET body = %s WHERE id = %s AND seq = %s"
             db.cursor().executemany(as_then, whole)
-            db.execute("DROP TABLE fold.changes CASCADE")
-            db.execute("DELETE FROM fold.migrations WHERE name = '005_changes.sql'")
+            db.execute("DROP TABLE fold.changes, fold.passages CASCADE")
+            db.execute("DELETE FROM fold.migrations WHERE name ~ '_(changes|passages).sql'")
             db.execute("""UPDATE fold.versions SET body = replace(body, ', "curated": true', '')""")
         with new_team(url) as team:
             journal = Journal(team.home(team.person("ann")))
