@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
 # Python's \b sees no boundary between a Chinese character and a letter or digit.
 START, END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
-# A space that must be heard as a pause, unless a rule takes it: 20 5 is not twenty-five.
-GAP = "\t"
-STRUCK, RAISED = "⌫", "⌃"  # these stand before crossed-out text and before a superscript
+# The end of a whole figure, so that no form takes a piece out of 10.0.0.1:22 or 13@example.com.
+EDGE = r"(?![A-Za-z0-9]|(?<=\d)[-/,']\d|[.:_@][A-Za-z0-9])"
+GAP = "\t"  # a space that must be heard as a pause: 20 5 is not twenty-five
+HERE = "\0"  # in a pattern for `around`, the place where the token begins
 
 Rule = tuple[str, str | Callable[[re.Match[str]], str]]
+# A token's pattern, and what gives its words: None where the reading is not certain after all.
+Form = tuple[str, Callable[[re.Match[str]], str | None]]
 
 _URL = r"(?:[a-z][a-z0-9+]*://|www\.)[!-~]*[A-Za-z0-9/=#_-]"
 _BARE_URL = rf"{START}(?<![@.-])(?:[a-z0-9-]+\.)+(?:com|org|net|io|dev|cn)/[!-~]*[A-Za-z0-9/]"
@@ -33,25 +36,30 @@ _MARKUP: tuple[Rule, ...] = (
     (r"(?m)^[ \t]*(?:[#*•]+|[-+>]+(?! +[-$¥€£]?\d))[ \t]+", ""),
     (r"(?m)^[ \t]*(\d\d?)\.[ \t]+", r"\1, "),
     (r"\[[ xX]\]", lambda m: "☐" if " " in m[0] else "☑"),
-    (r"~~(.+?)~~", rf"{STRUCK}\1, "),
+    (r"~~(.+?)~~", r"⌫\1, "),
     (rf"{START}(?<!\*)(\*{{1,3}})([^\s*](?:[^*]*[^\s*])?)\1{END}|`+", r"\2"),
     (r'(?<!\d)["“]([^"“”]*)["”]', r" \1 "),
-    (r"(?m)(?:^| )-+(?: (?!-?[$¥€£]?\d)|$)| -- |-{3,}|={3,}", ", "),
+    (r" -- |-{3,}|={4,}", ", "),
     (r"(?<=[^\s.!?。！？,，;；:：])[ \t]*[\r\n]+\s*(?=\S)", "; "),
 )
 # The plain forms of these would change a number: 10⁶ is not 106, and 1½ is not 11/2.
 _NUMERALS: tuple[Rule, ...] = (
     (r"(?<=\d)：(?=\d\d)", ":"),
-    (r"[⁻⁰¹²³⁴-⁹]{2,}|[⁰¹⁴-⁹]", lambda m: RAISED + unicodedata.normalize("NFKC", m[0])),
+    (r"[⁻⁰¹²³⁴-⁹]{2,}|[⁰¹⁴-⁹]", lambda m: "⌃" + unicodedata.normalize("NFKC", m[0])),
     (r"[¼-¾⅐-⅞₀-₉]+", r" \g<0> "),
     (r"[①-⒛❶-➓]", lambda m: f" {unicodedata.numeric(m[0]):.0f}, "),
     (r"\d", lambda m: str(int(m[0]))),
-    (r"(?<=\d)[\u2009\u202f](?=\d{3}(?!\d))", ","),
-    (r"(?<=\d)º", "°"),
-    (r"(?<=\d)—(?=\d)", "–"),
+    (r"(?<![\w.])\.(?=\d)", "0."),
 )
+_PAUSES: tuple[Rule, ...] = (
+    (r"\.{2,}|[\t…()\[\]{}【】·•]", ","),
+    (r"[^\w\s.,;:!?'-]|_|(?<![A-Za-z])'|'(?!\w)", " "),
+    (r"\s*[.,;:!?][\s.,;:!?]*", lambda m: f"{max(m[0], key=' ,:;.!?'.find)} "),
+    (r"^[\s.,;:!?]+|[\s,;:]+$|(?<= ) +", ""),
+)
+_NARROW = str.maketrans("，、。；：", ",,.;:")
 _KEPT = "，；：²³…″"
-_PLAIN = str.maketrans("’‘〜‐‑‒﹣№", "''~----#", "™®\ufe0f\u20e3") | {ord("㎡"): "m²"}
+_PLAIN = str.maketrans("’‘〜‐‑‒﹣—№º", "''~----–#°", "™®\ufe0f\u20e3") | {ord("㎡"): "m²"}
 
 _WORDS_IN_CAPITALS = re.compile(
     "ALL|AND|ARE|BAD|BUG|BUT|DO|DUE|END|FIX|FOR|GIF|IS|LOW|NEW|NO|NOT|NOW|OFF|ON|OR|OUT|PIN|RAM|RUN"
@@ -65,6 +73,12 @@ def apply(rules: Iterable[Rule], text: str) -> str:
     for pattern, replacement in rules:
         text = re.sub(pattern, replacement, text)
     return text
+
+
+def around(token: re.Match[str], pattern: str) -> re.Match[str] | None:
+    """Searches the text near a token, for the neighbours that make its reading certain."""
+    text, at = token.string, token.start()
+    return re.search(pattern, text[max(0, at - 32) : at] + HERE + text[at : at + 32])
 
 
 def has_han(text: str) -> bool:
@@ -108,7 +122,7 @@ def gapped(text: str) -> str:
     gaps = (
         rf"(?<=[\d%‰])'?[ 《》「」『』]+'?(?={figure}|{numeral})",
         rf"(?<=[%‰])(?=\d)|(?<=\d)(?=\D)(?={figure})",
-        rf"(?<={numeral}) ?(?=\d)",  # 周五 10 点 is not 五十点
+        rf"(?<={numeral}) ?(?=\d)|(?<=亿)(?=\d{{4}}(?!万))",  # 周五 10 点 is not 五十点
         r"(?<=enty|irty|orty|ifty|ixty|ghty|nety|dred|sand) (?=\d)",  # twenty 5-star reviews
         rf"(?<=[{HAN}]) (?=[{HAN}])",
     )
@@ -136,3 +150,8 @@ def letters(text: str) -> str:
     text = re.sub(_LOWER_ACRONYMS, lambda m: m[0].upper(), text)
     text = re.sub(r"(?<=[a-z])(?=[A-Z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", text)
     return re.sub(rf"{START}([A-Z]{{2,}})(s?){END}", spell, text)
+
+
+def with_pauses(text: str) -> str:
+    """With only words and stops. Of several stops in a row, the strongest stays."""
+    return apply(_PAUSES, text.translate(_NARROW))

@@ -1,261 +1,202 @@
 """Written text as it is said.
 
-A form is written out only where its reading is certain. Whatever no rule is sure of is said as it
-is written, in digits and letters and with its signs named, which may be plain but is never wrong.
+The text is read once, from left to right, a token at a time. A token is written out only if it has
+one of a few forms, and its reading is certain. Any other is said as it is written, in digits and
+letters and with its signs named, which may be plain but is never wrong.
 """
 
 import re
-from collections.abc import Iterator
-from datetime import datetime
-from typing import Protocol
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from math import gcd
 
-from fold.renderers.voice import chinese, english, figures, notation, symbols
-from fold.renderers.voice.figures import CLOCK, DATE, LEFT, NUMBER, RIGHT, value
-from fold.renderers.voice.notation import END, GAP, HAN, START, Rule, has_han
+from fold.renderers.voice import chinese, english, notation, symbols
+from fold.renderers.voice.notation import EDGE, END, GAP, HAN, HERE, Form, around
 from fold.renderers.voice.symbols import CURRENCIES, SIGNS, UNITS
 
-_UNIT = rf"{symbols.pattern(UNITS)}(?![A-Za-z²³]|'[a-z])"
-_CURRENCY = symbols.pattern(CURRENCIES)
-_SIGN = r"(?:[A-Z]{0,2}[$¥€£₹₩])?"
-_MEASURED = rf" ?(?:{_UNIT}|{_CURRENCY}(?![A-Za-z\d])|[元米度万亿]|公[里斤])"
+TONGUES = {"en": english, "zh": chinese}  # the two modules define the same names
+
+_NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?"
+# As other countries group it: 1,20,000 or 1 200 or 1.200.000 or 1.200,50.
+_FOREIGN = r"[1-9]\d{0,2}(?:(?:,\d\d)+,\d{3}|(?:[\t']\d{3})+|(?:\.\d{3}){2,}|(?:[\t.]\d{3})*,\d\d)"
+_SUM = rf"(?:(?P<low>{_NUMBER})(?P<dash>[-–~]))?(?:(?P<foreign>{_FOREIGN})|(?P<high>{_NUMBER}))"
 _SCALE = (
-    r"(?i:(?:[kmbt]|mm| ?[mbt]n| [kmbt](?=[.,;]|$)| ?(?:[a-z]+illion|thousand|hundred|lakh|crore))"
-    r"(?![a-z])| ?[百千万亿]+)"
+    r" ?(?:(?i:(?:[kmbt]n?|mm)(?!-[a-z])|[a-z]+illion|thousand|hundred|lakh|crore)|[百千万亿]+)"
 )
-_SUM = rf"(?:(?P<first>{NUMBER})→)?(?P<amount>{NUMBER})(?P<scale>{_SCALE})?"
-_SIDE = rf"({_SIGN})({NUMBER})( ?{_UNIT}| ?%|[A-Za-z]{{1,2}}{END}| ?[{HAN}]{{1,3}})?"
-_SPACED = r"[1-9]\d{0,2}(?:\t\d{3})+(?:,\d\d?)?(?![,/:\t-]?\d)"
-_PLURAL = r" [a-z]{3,}s\b"
-_MERIDIEM = r" ?([AaPp])(?:\.[Mm](?:\.(?! [A-Z][a-z]|$))?|[Mm])(?![A-Za-z])"
-_TIME = rf"{CLOCK}(?:{_MERIDIEM})?"
-_STAMP = rf"{LEFT}(\d{{4}}-\d\d-\d\d)[T\t](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)"
-# Without seconds, 10:00-11:00 is a range and not an offset.
-_OFFSET = r"Z|(?<=:\d\d:\d\d)[+-]\d\d:?\d\d|(?<=\d{3})-\d\d:\d\d|\+\d\d:\d\d"
-_CODE = r"0\d+|(?=\d{5})\d{3,}[1-9]0*|1[3-9]\d{9}"  # the last: a mobile in China
-_LENGTHS = {"d": "day", "h": "hour", "m": "minute", "s": "second"}
-_NAME = r"[A-Za-z0-9]+(?:(?:[-./:_@]+|(?<=\d)[,'](?=\d))[A-Za-z0-9]+)*"
-_PIECE = r"(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+|[A-Za-z]+(?:-[A-Za-z]{2,})*|\S"
-
-
-class Tongue(Protocol):
-    """A language's own words, and the neighbours that make a reading certain in it."""
-
-    CODE: str  # what speech says in place of code, an address and a long id
-    LINK: str
-    LONG_ID: str
-    MINUS: str  # in a subtraction
-    PER: str
-    COUNTED: str  # after a number, this shows that it is a quantity
-    TIMED: str  # before a figure such as 2:30, this shows a time of day
-    TIMED_AFTER: str
-    LASTED: str  # and this shows a length of time
-    RULES: tuple[Rule, ...]
-    PUNCTUATION: tuple[Rule, ...]
-
-    def number(self, text: str) -> str: ...
-    def digits(self, text: str) -> str: ...
-    def count(self, value: int) -> str: ...
-    def measure(self, amount: str, unit: str) -> str: ...
-    def length(self, amount: str, unit: str) -> str: ...
-    def money(self, first: str, amount: str, scale: str, unit: str) -> str: ...
-    def fraction(self, whole: str | None, part: str, of: str, unit: str) -> str: ...
-    def dated(self, year: str | None, month: int, day: int | None) -> str: ...
-    def clock(self, hour: int, minute: int) -> str: ...
-    def time(self, hour: str, minute: int, second: str, half: str) -> str: ...
-
-
-def tongue(lang: str) -> Tongue:
-    if lang == "zh":
-        return chinese
-    return english
+_CURRENCY = symbols.pattern(CURRENCIES)
+_UNIT = rf"{symbols.pattern(UNITS | CURRENCIES)}(?![A-Za-z\d²³旦]|'[a-z])"
+_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d{4}|\d\d?/\d\d?/\d\d"
+_CLOCK = r"([01]?\d|2[0-4])(?:[:.]([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?"
+_HALF = r" ?([AaPp])(?:\.[Mm](?:\.(?! [A-Z][a-z]|$))?|[Mm])"
+_ZONE = r"(?:Z|[+-]\d\d:?\d\d)"
+_WHEN = rf"(?:\d\d?(?::\d\d|{_HALF}| ?[月日号])|{_DATE}|(?:周|星期)[一二三四五六日])"
+# A number with a leading zero, or in a row of groups, is a code whatever follows it.
+_GROUPED = rf"{HERE}(?:0|\d+\t\d{{3}})|\d\t{HERE}\d{{3}}|\({HERE}\d+\)[ -]?\d{{3}}"
+_GRADE = rf"\b(?:AB|[A-DO]){HERE}-(?![\w-])"  # or a blood group
+_LENGTHS = {"d": "days", "h": "h", "m": "min", "s": "sec"}
 
 
 def spoken(text: str, lang: str, now: datetime) -> str:
-    return _Reader(lang, now).read(text)
+    say = TONGUES[lang]
+    text = notation.unmarked(notation.without_code(text, say.CODE), say.LINK, say.LONG_ID)
+    text = _Reader(lang, now).read(notation.gapped(symbols.pictures(text, lang)))
+    return str(say.punctuated(notation.with_pauses(notation.letters(text))))
 
 
 class _Reader:
     def __init__(self, lang: str, now: datetime) -> None:
-        self._lang, self._now, self._say = lang, now, tongue(lang)
+        self._lang, self._now, self._say = lang, now, TONGUES[lang]
+        counted = rf"(?=(?P<counted> ?(?:{self._say.COUNTED}))?)"
+        money = rf"(?<![A-Za-z])(?P<unit>{_CURRENCY}) ?{_SUM}(?P<scale>{_SCALE})?{EDGE}"
+        # The first form that matches, and does not decline, reads the token.
+        forms: tuple[Form, ...] = (
+            (rf"\d{{4}}-\d\d-\d\d(?:T[\d:.]+\d{_ZONE}?|\t[\d:.]{{8,}}{_ZONE}){EDGE}", self._moment),
+            (rf"(?:{_DATE}){EDGE}(?! ?{_UNIT})", self._date),
+            (rf"((?:19|20)\d\d)[-/](0[1-9]|1[0-2]){EDGE}(?! ?{_UNIT})", self._month),
+            (rf"{_CLOCK}(?:{_HALF})?(?![.:]?\d){END}", self._time),
+            *self._say.FORMS,
+            (rf"(?:{_NUMBER}[dhms] ?)*{_NUMBER}[dhms]{EDGE}", self._length),
+            (rf"(\d+)( ?/ ?)(\d+){EDGE}{counted}", self._progress),
+            (rf"{money}(?![百千万亿]| ?[{HAN}]{{1,2}}[元币])(?: ?元)?{counted}", self._amount),
+            (rf"{_SUM}(?: ?(?P<unit>{_UNIT})|(?P<tail>[A-Za-z]*){EDGE}){counted}", self._amount),
+            (rf" ?/ ?({_UNIT}|hour|day|week|month|year|[秒天周月年人次个斤]|小时){END}", self._per),
+            (r" [-–~] |[-–~](?!-*>)", self._dash),
+            (r"[A-Za-z0-9]+(?:(?:[-./:_@]+|(?<=\d)[,'](?=\d))[A-Za-z0-9]+)*", self._as_written),
+            (rf"{symbols.pattern(SIGNS)}|.", lambda m: symbols.name(m, lang)),
+        )
+        self._forms = [(re.compile(pattern), say) for pattern, say in forms]
 
     def read(self, text: str) -> str:
-        say = self._say
-        text = notation.unmarked(notation.without_code(text, say.CODE), say.LINK, say.LONG_ID)
-        text = notation.gapped(symbols.pictures(text, self._lang))
-        rules = (*self._times(), *self._joins(), *say.RULES, *self._amounts(), *self._rest())
-        text = symbols.named(notation.apply(rules, text), self._lang)
-        return notation.apply(say.PUNCTUATION, notation.letters(text))
+        said, at = "", 0
+        while at < len(text):
+            for pattern, say in self._forms:
+                if (token := pattern.match(text, at)) and (words := say(token)):
+                    said, at = said + words, token.end()
+                    break
+        return said
 
-    def _times(self) -> Iterator[Rule]:
-        say, hour = self._say, rf"(?:{_TIME}|{START}\d\d?{_MERIDIEM})"
-        yield rf"{_STAMP}({_OFFSET}){RIGHT}", self._local
-        yield _STAMP, r"\1\t\2"
-        yield rf"({hour})(?: ?[-–~到至] ?| to )(?={hour})", r"\1→"
-        yield rf"{LEFT}(\d\d?)[-–~](?=\d\d?{_MERIDIEM})", r"\1→"
-        yield rf"({say.LASTED})(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?){RIGHT}", self._length
-        before, after = rf"({say.TIMED}|(?:{DATE}),?\s)?", rf"(?=({say.TIMED_AFTER})?)"
-        yield (
-            rf"{before}{START}{_TIME}(?:(→| or | and | ?(?:还是|或) ?){_TIME})?{after}",
-            self._clocks,
-        )
-        short = rf"{LEFT}(1[0-2]|0?[1-9])(?:\.([0-5]\d))?(){_MERIDIEM}"
-        yield short, lambda m: self._clock(*m.groups())
-        yield rf"(?<=\d) ?[–~] ?(?={DATE})", "→"
-        yield rf"{LEFT}(?:{DATE}){RIGHT}(?! ?{_UNIT})", self._date
-        yield rf"{LEFT}((?:19|20)\d\d)[-/](0[1-9]|1[0-2]){RIGHT}(?!{_MEASURED})", self._month
-
-    def _joins(self) -> Iterator[Rule]:
-        """What a space, a comma, a dash or a tilde means beside a number."""
-        for before, grouped in (
-            (r"(?<!\t)", rf"{_SPACED}(?:(?<=000)|(?=(?:\.\d+)?{_MEASURED}(?!{_PLURAL})))"),
-            (rf"{_CURRENCY} ?", rf"{_SPACED}(?!{_PLURAL})"),
-            ("", r"[1-9]\d{0,2}(?:(?:'\d{3})+|(?:\.\d{3})+(?:,\d\d?|\.000))(?![.,]?\d)"),
-            (r"(?:₹|INR|Rs) ?", r"\d\d?(?:,\d\d)+,\d{3}(?!\d)"),
-            (r"(?:€|EUR) ?", r"\d+,\d\d(?![.,]?\d)"),
-            ("", r"\d+,\d\d(?= ?(?:€|EUR|欧元))"),
-        ):
-            yield rf"({before}){LEFT}({grouped})", lambda m: m[1] + figures.regrouped(m[2])
-        yield r"(?<=\d) ?- ?(?=[\d. +*/×-]*\d ?=)", f" {self._say.MINUS} "
-        second = rf"([-−]|零下|第)?(?![\d.,]+[-/:]\d){_SIDE}(.{{0,20}})"
-        yield rf"{LEFT}{_SIDE}( ?[-–~] |[-–~])(?={second})", self._range
-        yield rf"(?<![A-Za-z0-9%)°{HAN}-])(?<!\+/)[-–](?={_SIGN}\.?\d|百分之)", "−"
-        yield rf"(?<=[{HAN}])[-–](?={NUMBER}(?:→−?{NUMBER})? ?(?:°|度|摄氏度))", "−"
-        yield r"(?<![\w.])\.(?=\d)", "0."
-        yield rf"(?<![A-Za-z0-9%~{HAN}])~(?= ?{_SIGN}\d)", "≈"
-
-    def _amounts(self) -> Iterator[Rule]:
-        say, lang = self._say, self._lang
-        # Only after a whole number and before a unit is 1/2 sure to be no date and no count.
-        mixed = rf"(?<=\t)(?:1/[2348]|2/3|3/4|[357]/8)(?= ?(?:{_UNIT}|{say.COUNTED}))"
-        yield mixed, lambda m: m[0].replace("/", "⁄")
-        yield rf"{LEFT}(?:(\d+)\t)?(\d{{1,4}})⁄(\d{{1,4}}){END}(?: ?({_UNIT}))?", self._fraction
-        per = rf"({_UNIT}|s|hour|day|week|month|year){END}(?![./]\w)"
-        yield rf"({LEFT}{NUMBER} ?(?:{_UNIT}|[a-zA-Z]+)?) ?/ ?{per}", self._per
-        sign = rf"(?P<sign>{_CURRENCY})"
-        yield rf"(?<![A-Za-z]){sign} ?(?P<minus>−)?{_SUM}(?![A-Za-z]|[-/]\d)(?: ?元)?", self._money
-        yield rf"{LEFT}{_SUM} ?{sign}(?![A-Za-z]| ?\d)", self._money
-        yield rf"{LEFT}(?:{NUMBER}[dhms] ?)*{NUMBER}[dhms]{END}", self._lengths
-        measure = rf"{START}(?<!\d[.,])({NUMBER}) ?({_UNIT})(?!\d)"
-        yield measure, lambda m: say.measure(m[1], UNITS[m[2]][lang])
-
-    def _rest(self) -> Iterator[Rule]:
-        """As it is written."""
-        yield r"(?<=\d)(?:[\"”]|'(?!\w))", lambda m: self._sign(m[0])
-        yield rf"{START}(?:[A-Z]\.)+[A-Z]{END}(?:\.(?! [A-Z]|$))?", lambda m: m[0].replace(".", " ")
-        yield rf"{START}(AB|[A-DO])-(?![\w-])", r"\1−"  # a grade, or a blood group
-        yield r"(?<=[]:[]):|:(?=:)|(?<!\S)!(?=[A-Za-z0-9])", lambda m: self._sign(m[0])
-        phone = r"(?:\d+ ?)?\(\d{2,4}\)[ -]?\d{3}[\d\t-]*\d|\d{3,}(?:-\d{3,}){2,}|\d+(?:\t\d{3,})+"
-        yield rf"{LEFT}(?:{phone}){RIGHT}", self._groups
-        yield rf"({_NAME})(?=( ?(?:{self._say.COUNTED}))?)", self._name
-
-    def _local(self, match: re.Match[str]) -> str:
-        """A moment that names its zone, on the listener's clock."""
+    def _moment(self, token: re.Match[str]) -> str | None:
+        """One that names its zone is said on the listener's clock."""
         try:
-            moment = datetime.fromisoformat(f"{match[1]}T{match[2]}{match[3]}")
-            return moment.astimezone(self._now.tzinfo).replace(tzinfo=None).isoformat(GAP)
+            moment = datetime.fromisoformat(token[0])
+            local = moment.astimezone(self._now.tzinfo) if moment.tzinfo else moment
         except (ValueError, OverflowError):
-            return match[0]
+            return None
+        return self.read(local.replace(tzinfo=None).isoformat(GAP))
 
-    def _clocks(self, match: re.Match[str]) -> str:
+    def _date(self, token: re.Match[str]) -> str | None:
+        """If it can be read as just one day. The year is said as it is written."""
+        a, b, c = re.findall(r"\d+", token[0])
+        short, found = len(a) < 4 and len(c) < 4, set()
+        for year, month, day in ((a, b, c), (c, a, b), (c, b, a)):
+            if short or 1500 <= int(year) < 2200:
+                with suppress(ValueError):
+                    date(int(year) + 2000 * short, int(month), int(day))
+                    found.add((year, int(month), int(day)))
+        series = short and gcd(int(a), int(b), int(c)) > 3  # such as 5/15/30
+        return f" {self._say.dated(*found.pop())} " if len(found) == 1 and not series else None
+
+    def _month(self, token: re.Match[str]) -> str | None:
+        years = "-" in token[0] and int(token[1]) % 100 < int(token[2])  # 2008-12
+        return None if years else f" {self._say.dated(token[1], int(token[2]), None)} "
+
+    def _time(self, token: re.Match[str]) -> str | None:
         """Alone, 2:30 may be a length of time, a score or a verse."""
-        cue, *fields, after = match.groups()
-        first, joint, last = fields[:4], fields[4] or "", fields[5:]
-        span = joint == "→" and 6 <= int(first[0]) <= int(last[0])
-        if not (cue or after or span or first[3] or last[3]):
-            return match[0]
-        if last[3] and not first[3]:  # 09:00-11:00 pm
-            first[0] = str(int(first[0]))
-        return (cue or "") + joint.join(self._clock(*time) for time in (first, last) if time[0])
+        hour, minute, second, half = token.groups("")
+        timed = ":" in token[0] and around(token, rf"{self._say.TIMED}|(?:{_DATE}),?\s{HERE}")
+        if not (half or timed):
+            return None
+        if around(token, rf"{HERE}[\d:]+ ?[-–~] ?[\d:]+{_HALF}"):  # 09:00-11:00 pm
+            hour = str(int(hour))
+        second = f"{Decimal(second or 0).normalize():f}"
+        return f" {self._say.time(hour, int(minute or 0), second, half.upper())} "
 
-    def _clock(self, hour: str, minute: str | None, second: str | None, half: str | None) -> str:
-        second = re.sub(r"^0|\.0*$|(\.\d*[1-9])0+$", r"\1", second or "00")
-        return f" {self._say.time(hour, int(minute or 0), second, (half or '').upper())} "
-
-    def _length(self, match: re.Match[str]) -> str:
-        parts = zip(match.groups()[1:], ("hour", "minute", "second"), strict=True)
-        said = [
-            self._say.length(re.sub(r"^0+(?=\d)", "", n), unit) for n, unit in parts if float(n)
-        ]
-        return match[1] + ("".join(said) or self._say.length("0", "second"))
-
-    def _lengths(self, match: re.Match[str]) -> str:
+    def _length(self, token: re.Match[str]) -> str | None:
         """Alone, 3m may be metres or millions, and 70s a decade. In 1h30m or 2.5s they cannot."""
-        parts = re.findall(r"([\d.,]+)([dhms])", match[0])
+        parts = re.findall(r"([\d.,]+)([dhms])", token[0])
         units = "".join(unit for _, unit in parts)
-        if units not in "dhms" or (len(units) < 2 and not re.fullmatch(r"\d+\.\d+s", match[0])):
-            return match[0]
-        return "".join(self._say.length(amount, _LENGTHS[unit]) for amount, unit in parts)
+        if units not in "dhms" or (len(units) < 2 and not (units == "s" and "." in token[0])):
+            return None
+        return "".join(f" {self._say.measure(n, self._unit(_LENGTHS[u]))} " for n, u in parts)
 
-    def _date(self, match: re.Match[str]) -> str:
-        found = figures.only_date(match[0])
-        return f" {self._say.dated(*found)} " if found else match[0]
+    def _progress(self, token: re.Match[str]) -> str | None:
+        """2/3 may be a date or a fraction. Neither is written as 2 / 3, or as 48/50 tests."""
+        part, slash, whole, counted = token.groups("")
+        done = self._say.DONE
+        counts = counted or around(token, rf"{done} ?{HERE}|{HERE}[\d /]+{done}")
+        if not counts or float(part) > float(whole) or (slash == "/" and float(whole) <= 31):
+            return None
+        return str(self._say.progress(part, whole, counted.strip()))
 
-    def _month(self, match: re.Match[str]) -> str:
-        years = "-" in match[0] and int(match[1]) % 100 < int(match[2])  # 2008-12
-        return match[0] if years else f" {self._say.dated(match[1], int(match[2]), None)} "
+    def _unit(self, symbol: str) -> str:
+        return (UNITS | CURRENCIES)[symbol][self._lang] if symbol else ""
 
-    def _range(self, match: re.Match[str]) -> str:
-        """A hyphen is "to" only between rising amounts of one thing. A tilde mostly is."""
-        sign, low, unit, dash, minus, _, high, next_unit, rest = match.groups("")
-        after, unit, next_unit = next_unit + rest, unit.strip(), next_unit.strip()
-        if "-" not in dash:
-            sure = unit.isascii() or not next_unit or has_han(unit) == has_han(next_unit)
-        elif minus or re.search(r" 0\d|^ \d{3} \d{3}[1-9]$", f" {low} {high}"):  # 555-1234
-            sure = False
-        elif unit and not next_unit.startswith(unit):
-            sure = (unit in UNITS and next_unit in UNITS) or unit + next_unit[:1] == "日月"
+    def _amount(self, token: re.Match[str]) -> str | None:
+        """A number or a range, with its currency or its unit."""
+        found = {"scale": "", "tail": ""} | token.groupdict("")
+        low, high, unit, counted = found["low"], found["high"], found["unit"], found["counted"]
+        tail = _letters(found["tail"])
+        if foreign := found["foreign"]:
+            # 1 200 users may be two numbers.
+            if not re.search("'|\t000", foreign) and (counted or not unit):
+                return None
+            whole, *cents = re.split(r",(?=\d\d$)", foreign)
+            high = ".".join([re.sub(r"\D", "", whole), *cents])
+        if found["dash"] == "-" and not ((unit or counted or tail) and _rises(low, high)):
+            return None
+        # A number that counts nothing may be a telephone's, a postcode or an order's.
+        code = _GROUPED if counted else rf"{_GROUPED}|{HERE}\d{{4,}}[1-9]|{self._say.CODED}"
+        if high.isdigit() and not (low or unit or foreign) and around(token, code):
+            return f" {self._say.digits(high)} {tail}".rstrip()
+        if unit in CURRENCIES:
+            return f" {self._say.money(high, self._unit(unit), low, found['scale'].strip())} "
+        return f" {self._say.measure(high, self._unit(unit), low)} {tail}".rstrip()
+
+    def _per(self, token: re.Match[str]) -> str | None:
+        unit = UNITS[token[1]][self._lang].replace("(s)", "") if token[1] in UNITS else token[1]
+        rate = around(token, rf"\d ?[^\d\s]{{0,4}}{HERE}")
+        return f" {self._say.PER} {unit.removeprefix('个')} " if rate and "{}" not in unit else None
+
+    def _dash(self, token: re.Match[str]) -> str:
+        """It is "to" only between two times, or two amounts of one thing. A hyphen's must rise."""
+        dash, signed = token[0].strip(), rf"{_CURRENCY}?(?:\d|百分之)"
+        side = rf"(?<![\d.,])({_CURRENCY}|第|)({_NUMBER})( ?[^\d\s]{{1,4}}|)"
+        alike = around(token, rf"{side}{HERE} ?. ?\1(-?{_NUMBER})\3")
+        ranged = alike and (dash != "-" or ((alike[1] or alike[3]) and _rises(alike[2], alike[4])))
+        free = rf"(?<![A-Za-z0-9%)°{HAN}-]){HERE}.{signed}"
+        if ranged or around(token, rf"{_WHEN}{HERE} ?. ?{_WHEN}"):
+            sign = "→"
+        elif dash == "~":
+            sign = "≈" if around(token, free) else "~"
+        elif not alike and around(token, rf"{free}|{HERE}.[\d.~-]+ ?(?:°|度|摄氏度)|{_GRADE}"):
+            sign = "−"
+        elif around(token, rf"{HERE} ?. ?-?{signed}"):
+            sign = "–"
+        elif around(token, rf"\d{HERE}(?!-[a-z])|[{HAN}]{HERE}-"):
+            sign = "-"
         else:
-            counted = re.match(rf" ?(?:{self._say.COUNTED}|{_UNIT}|[%月日]|[kKMs]{END})", after)
-            years = re.fullmatch(r"(?:(?:19|20)\d\d){2}", low + high)
-            sure = bool(sign or unit or counted or years) and value(low) < value(high)
-        left = match[0].removesuffix(dash)
-        if sure:
-            return f"{left}→"
-        # Between two of a kind it is no minus either, as the sign in 5度-3度 would seem.
-        alike = unit and next_unit.startswith(unit)
-        return left + self._sign(dash.strip().replace("–", "-")) if alike else match[0]
-
-    def _fraction(self, match: re.Match[str]) -> str:
-        unit = UNITS[match[4]][self._lang] if match[4] else ""
-        return self._say.fraction(match[1], match[2], match[3], unit)
-
-    def _per(self, match: re.Match[str]) -> str:
-        unit = UNITS.get("sec" if match[2] == "s" else match[2], {}).get(self._lang, match[2])
-        return f"{match[1]} {self._say.PER} {unit.removeprefix('个')} "
-
-    def _money(self, match: re.Match[str]) -> str:
-        found = match.groupdict("")
-        unit, scale = CURRENCIES[found["sign"]][self._lang], found["scale"].strip()
-        return found.get("minus", "") + self._say.money(
-            found["first"], found["amount"], scale, unit
-        )
-
-    def _sign(self, sign: str) -> str:
+            return " " if around(token, f"{HERE}-[A-Za-z]") else ", "
         return f" {SIGNS[sign][self._lang]} "
 
-    def _groups(self, match: re.Match[str]) -> str:
-        return f" {', '.join(map(self._say.digits, re.findall('[0-9]+', match[0])))} "
-
-    def _name(self, match: re.Match[str]) -> str:
-        """A word, a number, or a mixture such as p95, db1.lan:5432 or 4321-8765."""
-        text, counted = match.groups()
-        if re.fullmatch(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,}", text):  # a commit
-            text = " ".join(text)
-        elif plain := re.fullmatch(rf"({NUMBER})([A-Za-z]*|(?:-[A-Za-z]{{3,}})+)", text):
-            # A long number that counts nothing may be a telephone's, a postcode or an order's.
-            code = re.fullmatch(r"0\d+" if counted else _CODE, plain[1])
-            said = self._say.digits(plain[1]) if code else self._say.number(plain[1])
-            return f" {said} {_letters(plain[2].lstrip('-'))}".rstrip()
-        elif not re.search(r"[\d./:@]", text):
-            return str(text)
-        return f" {' '.join(map(self._piece, re.findall(_PIECE, text)))}"
+    def _as_written(self, token: re.Match[str]) -> str:
+        """A word, or a mixture such as p95, db1.lan:5432 or 4321-8765."""
+        if not re.search(r"[\d./:@]", token[0]):
+            return token[0]
+        pieces = re.findall(r"\d+|[A-Za-z]+(?:-[A-Za-z]{2,})*|\S", token[0])
+        return f" {' '.join(map(self._piece, pieces))}"
 
     def _piece(self, text: str) -> str:
-        if re.fullmatch(r"[1-9]\d?0{0,2}|\d+,[\d,]+", text):
-            return self._say.number(text)
         if text.isdigit():
-            return self._say.digits(text)
+            short = re.fullmatch(r"[1-9]\d?0{0,2}", text)
+            return str(self._say.number(text) if short else self._say.digits(text))
         return SIGNS[text][self._lang] if text in SIGNS else _letters(text)
+
+
+def _rises(low: str, high: str) -> bool:
+    """Whether two numbers make a range, as 3-1, 08-09 and 555-1234 do not."""
+    coded = re.search(r" [0-]\d|^ \d{3} \d{3}[1-9]$", f" {low} {high}")
+    return not coded and float(low.replace(",", "")) < float(high.replace(",", ""))
 
 
 def _letters(text: str) -> str:

@@ -15,7 +15,6 @@ from fold.renderers.cutting import ELLIPSIS
 from fold.renderers.phrases import answer_text, answered, why
 from fold.renderers.question import has_more
 from fold.renderers.voice import reading, speech
-from fold.renderers.voice.figures import CLOCK
 from fold.renderers.voice.notation import has_han, only_for_reading
 from fold.renderers.words import Words, section
 
@@ -53,7 +52,7 @@ class Writer:
     def __init__(self, request: RenderRequest, say: Mapping[str, str]) -> None:
         self._request, self._snapshot, self._say = request, request.snapshot, say
         self._now = request.now.astimezone(request.zone)
-        self._words, self._tongue = Words(request.lang), reading.tongue(request.lang)
+        self._words, self._tongue = Words(request.lang), reading.TONGUES[request.lang]
         self._focus = self._snapshot.items[request.item] if request.item else None
         self._spoken: dict[str, list[str]] = {}  # every draft says the same texts
 
@@ -175,7 +174,7 @@ class Writer:
     def _says_when(self, item: Item, due: datetime) -> bool:
         """Whether the item's own words give its deadline. Yesterday's "today" does not."""
         due, text = due.astimezone(self._now.tzinfo), f"{item.title} {item.summary}"
-        times = [found[:2] for found in re.findall(CLOCK, text)]
+        times = re.findall(r"(?<![\d.:])(\d\d?):(\d\d)(?!\d)", text)
         times += re.findall(r"(?<!\d)(\d\d?) ?点()(?! ?[\d半])", text)
         if (due.hour, due.minute) not in [(int(hour), int(minute or 0)) for hour, minute in times]:
             return False
