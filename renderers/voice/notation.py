@@ -32,7 +32,7 @@ _MARKUP: tuple[Rule, ...] = (
     (r"\x1b\[[0-9;]*[A-Za-z]", ""),
     (r"!?\[([^\]]+)\]\([^)]*\)", r"\1"),
     (rf"</?(?:{_TAGS})(?:\s[^<>]*=[^<>]*)?/?>", " "),
-    (r"</?([A-Za-z][^\s<>]*?)/?>", r"(\1)"),
+    (r'</?([A-Za-z][^\s<>]*?)(?: [\w-]+="[^"]*")*/?>', r"(\1)"),
     (r"(?m)^[ \t]*(?:[#*•]+|[-+>]+(?! +[-$¥€£]?\d))[ \t]+", ""),
     (r"(?m)^[ \t]*(\d\d?)\.[ \t]+", r"\1, "),
     (r"\[[ xX]\]", lambda m: "☐" if " " in m[0] else "☑"),
@@ -65,7 +65,7 @@ _WORDS_IN_CAPITALS = re.compile(
     "ALL|AND|ARE|BAD|BUG|BUT|DO|DUE|END|FIX|FOR|GIF|IS|LOW|NEW|NO|NOT|NOW|OFF|ON|OR|OUT|PIN|RAM|RUN"
     "|SIM|THE|TO|UP|VAT|YES|YOU|ZIP"
 )
-_SPELLED = re.compile(r"[A-Z]{2,3}|[^AEIOUY]+|ASAP|IMEI|ICBC|IEEE|UCLA|USPS|UUID")
+_SPELLED = re.compile(r"[A-Z]{2,3}|[B-DF-HJ-NP-TV-XZ]+|ASAP|IMEI|ICBC|IEEE|UCLA|USPS|UUID")
 _LOWER_ACRONYMS = rf"{START}(?:api|ci|cli|cpu|db|eta|gpu|pdf|pr|qa|sdk|ui|url){END}"
 
 
@@ -149,7 +149,7 @@ def letters(text: str) -> str:
 
     text = re.sub(_LOWER_ACRONYMS, lambda m: m[0].upper(), text)
     text = re.sub(r"(?<=[a-z])(?=[A-Z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", text)
-    return re.sub(rf"{START}([A-Z]{{2,}})(s?){END}", spell, text)
+    return re.sub(rf"{START}([A-Z]{{2,}}(?:'[A-Z]+)?)(s?){END}", spell, text)
 
 
 def with_pauses(text: str) -> str:

@@ -54,8 +54,8 @@ _MARKS = _table("""
 """)
 _ORNAMENTS = "🎉🎊✨🚀🥳🎂👋🙏🙂😊"
 _SHORTCODE = r"(?<!\w):(?:[a-z_]+|[+-]1):(?!\w)"
-# Stops and quotation marks are signs only in such as 12", ::1 and !done.
-_NO_STOP = rf"""\d{HERE}(?:["”]|'(?!\w))|[]:[]{HERE}:|{HERE}::|(?<!\S){HERE}![A-Za-z0-9]"""
+# Stops and quotation marks are signs only in such as 12", ::1, !done and 一支.22.
+_NO_STOP = rf"""\d{HERE}(?:["”]|'(?!\w))|[]:[]{HERE}:|{HERE}::|(?<!\S){HERE}!\w|\w{HERE}\.\d"""
 _FRAMES = "[|\u2500-\u259f\u2800-\u28ff\ufffc\ufffd]"  # tables, bars and spinners
 
 
