@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_MONTHS = "january february march april may june july august september october november december"
+MONTHS = "january february march april may june july august september october november december"
 _JUST_PASSED = timedelta(days=30)  # so that a missed deadline with no year is not next year's
 _DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]+)\.?"
 _YEAR = r"(?:[ /-](?P<year>\d{4}|\d\d))?"
@@ -73,7 +73,7 @@ def _readings(words: str, today: date) -> list[tuple[int | None, int, int]]:
     for form in _CERTAIN:
         if found := re.fullmatch(form, words):
             name = found["month"]
-            if month := int(name) if name.isdecimal() else place_of(name, _MONTHS):
+            if month := int(name) if name.isdecimal() else place_of(name, MONTHS):
                 return [(_year(found["year"]), month, int(found["day"]))]
     found = re.fullmatch(r"(\d\d?)([./-])(\d\d?)(?:\2(\d{4}|\d\d))?", words)
     if not found or (found[2] == "." and not found[4]):  # 1.5 is a number

@@ -10,24 +10,36 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from fold.kernel.dates import WEEKDAYS, UnclearError, dates, place_of
+from fold.kernel.periods import SHIFT, day_in_period, shifted
 from fold.kernel.times import Localize, parse_span
 
 LONGEST = timedelta(days=30)
 END_OF_DAY = timedelta(hours=23, minutes=59)
 _LONGEST_TEXT = 100
+_PERIODS = {"w": "week", "m": "month", "q": "quarter", "y": "year"}
+_WORKING = r"\b(?:business|work(?:ing)?|work ?days?|cob|eob)\b|工作日|[上下]班"
 _DAY_TURNS = timedelta(hours=4)  # until 04:00, "tomorrow" is the morning that is coming
 _USUAL_HOURS = {"dawn": 6, "morning": 9, "noon": 12, "afternoon": 14, "evening": 18, "night": 20}
 _PART_ENDS = {"dawn": 7, "morning": 12, "noon": 14, "afternoon": 18, "evening": 23, "night": 24}
-_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_ONES = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _DIGITS = "零一二三四五六七八九"
-_SIMPLIFIED = str.maketrans("後點鐘時個週禮兩號頭這〇两", "后点钟时个周礼二号头这零二")
+_SIMPLIFIED = str.maketrans("後點鐘時個週禮兩號頭這過遲〇两俩", "后点钟时个周礼二号头这过迟零二二")
 
 # In order: a pattern, and its plain form.
 _REWRITES = (
-    (r"(?<=\d)t(?=\d)|[()]|^(?:by|before) |^截[止至]到?|(?<=[a-z]{3})\.(?= |$)|。$", " "),
-    (r"(?<!\d[天周])(?<!小时|分钟|星期)[之以]?前$|[之以]?内$", " "),  # 周五前, but not 3天前
-    (r"^(?:直?到|至)|(?<![饭午])[之以]?后$|再(?:说|說|提醒我?)$|,", " "),
+    (r"^p(\d+[dw])?(?:t((?:\d+[hms])+))?$", r"\1\2"),  # a length in ISO 8601
+    (r"^(?:(?:due|by|before|no later than) )+|^截[止至]到?|^最[晚迟]|^过(?=[\d半])", ""),
+    (r"(?<=\d)t(?=\d)|[()]|(?<=[a-z]{3})\.(?= |$)|[。.!?]$", " "),
+    (r"[之以]?前 ?$", " 前"),
+    (r"^(?:直?到|至)|(?<![饭午])[之以]?后 ?$|[之以]?内 ?$|再(?:说|說|提醒我?) ?$|,", " "),
+    (r"(?<=[天周月年])[之以]?后的?(?!天)", " "),
+    (r"(\d+) ?天半", r"\1.5d"),
+    (r"半年|\bhalf a year", "6mo"),
+    ("(?<![个\\d])半个?月", "15d"),
     (r"(\d+) ?个半(?:小时|钟头)", r"\1.5h"),
     (r"半个?(?:小时|钟头)|(?<!and )(?<!and a )\b(?:a )?half(?: an?)?[ -]hour", "30m"),
     (r"(\d+) ?[点时] ?半", r" \1:30 "),
@@ -37,51 +49,74 @@ _REWRITES = (
     (r"([13])刻钟?", lambda m: f"{15 * int(m[1])}m"),
     (r"(\d+) ?年", r" \1y "),
     (r"^\+ ?(?=\d)", ""),
-    (r"[这本]?个?月[底末]|\bend of (?:the |this )?month", " month-end "),
-    (r"\b(?:eod|end of (?:the )?day)\b", " 23:59 "),
+    (r"\b(?:eod|end of (?:the )?day|end of(?= to(?:day|morrow)))\b", " 23:59 "),
+    (r"\beo([wmqy])\b", lambda m: "end " + _PERIODS[m[1]]),
     (r"(\d+) ?月 ?(\d+) ?[日号]?", r" \1/\2/ "),
     (r"(\d+)[日号]", r" \1th "),
+    (r"(\d+) ?月份?", r" \1/ "),
+    ("今年年?", " this year "),
+    ("明年年?", " next year "),
     ("今晚", " today night "),
     ("明晚", " tomorrow night "),
     ("今早", " today morning "),
     ("明早", " tomorrow morning "),
     ("昨[天日]", " yesterday "),
     ("今[天日]", " today "),
-    ("明[天日]", " tomorrow "),
+    ("明[天日儿]", " tomorrow "),
     ("大后天", " third-day "),
     (r"后天|\bday after tomorrow", " overmorrow "),
-    ("下个?(?=周|星期|礼拜)", " next "),
+    ("下个?(?=下?个?(?:周|星期|礼拜|月|季))", " next "),
     ("[这本]个?(?=(?:周|星期|礼拜)[1-7日天])", " this-week "),
-    ("[这本]个?(?=周|星期|礼拜)", " "),
+    ("[这本]个?(?=周|星期|礼拜|月|季)", " this "),
     (r"周末|\bweekend", " saturday "),
     ("(?:周|星期|礼拜)[日天]", " sunday "),
     ("(?:周|星期|礼拜)([1-7])", lambda m: f" {WEEKDAYS.split()[int(m[1]) - 1]} "),
     ("个?(?:周|星期|礼拜)", " week "),
+    ("个?月份?", " month "),
+    ("季度?", " quarter "),
+    ("(?:年 ?)(?=[底末初中])|年$", " year "),
+    ("[底末]", " end "),
+    ("初|中(?!午)", " mid "),
     ("凌晨", " dawn "),
-    ("早上|早晨|上午", " morning "),
+    ("早[上晨]?|上午", " morning "),
     (r"中午|\bmidday|\blunch(?:time)?", " noon "),
     ("下午", " afternoon "),
     ("傍晚", " evening "),
-    (r"晚上|夜[里裡]", " night "),
+    (r"晚上?|夜[里裡]", " night "),
     (r"午夜|\bmidnight", " night 12:00 "),
     ("个?(?:小时|钟头)", "h"),
     ("分钟?", "m"),
     ("秒钟?", "s"),
-    ("半天", "12h"),
+    (r"半天|\bhalf a day", "12h"),
     ("天", "d"),
     (r"\btonight", "today night"),
     (r"\b(?:tmrw?|tomorow)\b", "tomorrow"),
+    (r"\b(?:an? )?fortnight", "2w"),
+    (r"\bweek after next", "next next week"),
+    (r"\bthis +(?=(?:week|month|quarter|year)\b)", "this-"),
+    (r"(\w+day) (this-week)", r"\2 \1"),
+    (r"\bbeginning\b", "start"),
+    (r"\bmiddle\b", "mid"),
+    (r"\b(?:(first)|last)(?: day)?(?= of)", lambda m: "1st" if m[1] else "end"),
     (r"\bthis (?=morning|afternoon|evening)", "today "),
     (r"\b(?:a )?quarter(?: of an)? hour", "15m"),
-    (r"\ba couple(?: of)?\b", "2"),
+    (r"\b(?:a )?couple(?: of)?\b", "2"),
     (r"\b(an?|\d+) (hour|day)s? and a half", r"\1 and a half \2"),
     (r"\ban? (?!half\b)", "1 "),
     (r"(\d+) and a half", r"\1.5"),
     (r"\bhalf past (\d+)", r"\1:30"),
+    (r"\b(?:1 )?quarter past (\d+)", r"\1:15"),
+    (r"\b(?:1 )?quarter to ([1-9]\d?)", lambda m: f"{int(m[1]) - 1 or 12}:45"),
     (r"(\d+) ?o['’]?clock", r"\1:00"),
-    (r"(?<![a-z])([ap])\.m\.?", r"\1m"),
+    (r"(?<![a-z])([ap])\.m\.?|(?<=\d)([ap])\b", r"\1\2m"),
     (r"\b(?:until|till?|to|at) (\d{1,2})(?=$| (?:on|in|this|next|to\w+|\w+day)\b)", r"\1:00"),
-    (r"\b(?:until|till?|to|at|for|in|on|the|this(?!-)|of|and|please|within|from now)\b", " "),
+    (
+        r"\b(?:until|till?|to|at|for|in|on|the|this(?!-)|of|and|please|within|from now)\b",
+        " ",
+    ),
+    (r"\b(?:coming|later)\b", " "),
+    (r"\s+", " "),
+    (r"(?<!\d[a-z])(?<!\dmo)(?<!\d week)(?<!\d month) 前 ?$", ""),  # 周五前, not 3天前
 )
 _CLOCK = re.compile(
     r"(?<![\w/.:-])(?:(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
@@ -139,6 +174,9 @@ def calendar_time(
     if re.search(rf"{_AFTER_CLOCK} [a-z]{{1,3}}t\b", plain):
         problem = "names its zone by letters, which several zones share. Write an offset: -05:00."
         raise UnclearError("ambiguous_zone", problem)
+    if re.search(_WORKING, plain):
+        problem = "depends on working hours and holidays, which Fold does not know. Write the time."
+        raise UnclearError("working_time", problem)
     examples = "2027-01-15, tomorrow 9am or 周五下午, or a length such as 90m or 1w"
     raise UnclearError("unreadable_time", f"must be a date or a time, such as {examples}.")
 
@@ -211,6 +249,9 @@ def _wall_times(
     turns = _DAY_TURNS if day_alone is None else timedelta()
     for day in _days(words, now, turns, timed=bool(clock or part) or day_alone is not None):
         midnight = datetime.combine(day, time())
+        if not (clock or part) and SHIFT.fullmatch(words):  # as 1w does, it keeps the time of day
+            yield datetime.combine(day, now.time())
+            continue
         if clock is None:
             usual = timedelta(hours=_USUAL_HOURS[part or "morning"])
             yield midnight + (usual if part or day_alone is None else day_alone)
@@ -251,20 +292,28 @@ def _days(words: str, now: datetime, turns: timedelta, *, timed: bool) -> list[d
     today, waking_day = now.date(), (now - turns).date()
     monday = waking_day - timedelta(days=waking_day.weekday())
     ahead = {"yesterday": -1, "tomorrow": 1, "overmorrow": 2, "third-day": 3}
-    ahead["next week"] = 7 - waking_day.weekday()
     if not words:
         return [waking_day, today, today + timedelta(days=1)]
     if words == "today":
         return [waking_day, today] if timed else []
-    if words == "month-end":
-        return [(today.replace(day=28) + timedelta(days=4)).replace(day=1) - timedelta(days=1)]
+    length, _, start = words.partition(" from ")
+    if shift := SHIFT.fullmatch(length):
+        starts = _days(start, now, turns, timed=True) if start else [today]
+        return [shifted(day, shift) for day in starts if day >= waking_day][:1]
     if words in ahead:
         return [waking_day + timedelta(days=ahead[words])]
     if words.startswith("this-week ") and (weekday := place_of(words[10:], WEEKDAYS)):
         return [monday + timedelta(days=weekday - 1)]
-    named = re.fullmatch(r"(next (?:week )?)?([a-z]+)( next week)?", words)
+    named = re.fullmatch(r"((?:next )*)(?:week )?([a-z]+)( next week)?", words)
     if named and (weekday := place_of(named[2], WEEKDAYS)):
         day = monday + timedelta(days=weekday - 1)
         this_week = not (named[1] or named[3]) and (timed or day != waking_day)
-        return [day + timedelta(weeks=n) for n in range(not this_week, 2)]
-    return dates(words, today)
+        weeks = range(2) if this_week else [named[1].count("next") or 1]
+        return [day + timedelta(weeks=n) for n in weeks]
+    if found := re.fullmatch(r"(this-|next )year (\d.*/.*)|(.*\d.*) (this-|next )year", words):
+        year = today.year + ("next " in found.groups())
+        words = f"{year}y {found[2]}" if found[2] else f"{found[3]} {year}"
+    if days := dates(words, today):
+        return days
+    within = day_in_period(words, waking_day if "week" in words else today)
+    return [within] if within else []

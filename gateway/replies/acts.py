@@ -18,12 +18,14 @@ from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
 from fold.kernel.checks import MAX_ANNOTATION
+from fold.kernel.dates import UnclearError
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
 from fold.kernel.model import Item
 from fold.kernel.preferences import FOREVER, topic_of
 from fold.kernel.requests import Request, hear_request
 from fold.kernel.state import successor
 from fold.kernel.values import dataclass, field, replace
+from fold.kernel.when import calendar_time
 from fold.renderers.words import Words
 
 # An agent got there first: it merged the item, or withdrew the parent of one that is to come back.
@@ -168,6 +170,10 @@ def _item(on: Occasion, name: str) -> Item:
 def _end(on: Occasion, time: str) -> datetime:
     if (until := wishes.end_of(on, whole(time) or time[:400].strip())) is None:
         problem = "must be a length or a time ahead, such as 2h, 9am, tomorrow or friday 17:30."
+        try:
+            calendar_time(time, on.asked_at, lambda wall: wall.replace(tzinfo=on.zone))
+        except UnclearError as error:  # which names the cause, if the words are a doubtful time
+            problem = problem if error.cause == "unreadable_time" else str(error)
         raise invalid("time", problem, actual=excerpt(time))
     return until
 

@@ -54,9 +54,17 @@ TIMES = {
     "2027-09-01 23:59": "Sep 1",
     "2026-10-17 23:59": "大后天|本周六|这周末",
     "2026-10-23 23:59": "next friday|下周五",
-    "2026-10-31 23:59": "end of month|月底",
+    "2026-10-31 23:59": "end of month|月底|EOM|this month|end of October|last day of the month",
+    "2026-10-16 23:59": "end of week|by the end of the week|EOW|this week|本周内|Friday this week.",
+    "2026-10-26 23:59": "week after next|下下周一|a week from monday|no later than Oct 26",
+    "2026-11-01 23:59": "下个月1号|下個月1號|1st of next month|first of the month",
+    "2026-11-05 09:00": "next month on the 5th at 9am|下月5日上午9点|22天后早上九点",
+    "2026-11-14 15:10": "1 month|in a month|in:1mo|一个月|1个月后|过一个月",
+    "2026-12-31 23:59": "end of the year|end of quarter|end of 2026|年底|今年年底|季度末",
+    "2027-03-31 23:59": "end of next quarter|明年3月底|March 31 next year",
+    "2027-04-14 15:10": "half a year|半年内|six months",
     "2026-10-14 16:40": "90m|+90m|1.5h|in:1.5H|IN: 1h 30m|5400s|in 90 minutes|一个半小时|1h30",
-    "2026-10-21 15:10": "1w|7d|in a week|一周后|7 days from now",
+    "2026-10-21 15:10": "1w|7d|P7D|in a week|一周后|7 days from now",
     "2027-01-12 14:10": "90d",
 }
 
@@ -65,6 +73,20 @@ TIMES = {
 def test_times(meant):
     forms = TIMES[meant].split("|")
     assert {typed: due(typed) for typed in forms} == dict.fromkeys(forms, meant)
+
+
+@pytest.mark.parametrize(
+    ("today", "typed", "meant"),
+    [
+        ("2027-01-31", "1 month", "2027-02-28 15:10"),
+        ("2028-02-29", "1 year", "2029-02-28 15:10"),
+        ("2026-12-20", "end of next month", "2027-01-31 23:59"),
+        ("2026-10-17", "end of week", "2026-10-18 23:59"),
+        ("2026-10-17", "a week from friday", "2026-10-30 23:59"),
+    ],
+)
+def test_the_edges_of_weeks_months_and_years(today, typed, meant):
+    assert due(typed, datetime.fromisoformat(f"{today}T15:10").replace(tzinfo=LONDON)) == meant
 
 
 def test_a_script_that_runs_in_the_small_hours_means_the_calendars_days():
@@ -86,8 +108,17 @@ def test_a_script_that_runs_in_the_small_hours_means_the_calendars_days():
             (text, "unreadable_time", "tomorrow 9am")
             for text in ("soon", "5", "1.5", "25:00", "0s")
         ),
-        ("3天前", "unreadable_time", "1w"),
-        ("1 month", "unreadable_time", "1w"),
+        *(
+            (text, "unreadable_time", "1w")
+            for text in ("3天前", "半天前", "3个月前", "两个礼拜之前", "2 days ago", "1.5 months")
+        ),
+        *(
+            (text, "ambiguous_period", "2026-11-01 to 2026-11-30")
+            for text in ("next month", "mid-November", "Nov 2026", "2026-11", "下月初", "11月")
+        ),
+        ("early next week", "ambiguous_period", "2026-10-19 to 2026-10-25"),
+        ("下个月31号", "no_such_date", "calendar"),
+        *((text, "working_time", "holidays") for text in ("3 business days", "COB", "下班前")),
     ],
 )
 def test_a_doubtful_time_is_refused_with_its_cause(typed, cause, said):
@@ -96,9 +127,16 @@ def test_a_doubtful_time_is_refused_with_its_cause(typed, cause, said):
     assert refusal.value.details["cause"] == cause and said in refusal.value.message
 
 
+PERIODS = ("下", "个", "底", "号", "next ", "end ", "month", "th ", " from ")
+
+
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(
-    st.lists(st.sampled_from([*"0139:/-.+ 年月日点周五", "99", "2027", "jan", "pm", "w", "utc"]))
+    st.lists(
+        st.sampled_from(
+            [*"0139:/-.+ 年月日点周五", "99", "2027", "jan", "pm", "w", "utc", *PERIODS]
+        )
+    )
 )
 def test_any_text_is_a_time_or_a_refusal(pieces):
     try:
