@@ -56,6 +56,13 @@ def test_each_says_the_same_as_on_a_folder(themselves, tmp_path):
     assert statuses.count(1) == 6
 
 
+def test_a_doubtful_snooze_is_refused_with_its_cause(served, themselves):
+    served.place("a")
+    assert "names no single day" in themselves.command("snooze", "a", "next", "month").stdout
+    assert "holidays" in themselves.command("snooze", "a", "下班前").stdout
+    assert themselves.command("snooze", "a", "下个月1号").returncode == 0
+
+
 def test_an_agent_may_look_but_not_act_as_the_person(served, agent):
     served.place("lease", "inbox", title="Lease")
     assert agent.store.notify("Lease signed")["accepted"]
