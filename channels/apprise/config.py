@@ -99,10 +99,13 @@ def _text(text: str, name: str) -> Iterator[Entry | _Include]:
 
 def _yaml(text: str, name: str) -> Iterator[Entry | _Include]:
     import yaml  # type: ignore[import-untyped]
+    from apprise.exception import AppriseInvalidData, AppriseTemplateError
+    from apprise.utils.template import TemplateSchema
+    from apprise.utils.yaml import safe_load
 
     try:
-        top = yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        top = safe_load(text)  # which remembers that the number 428 was written as 0654
+    except (yaml.YAMLError, AppriseInvalidData, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)  # its own words would quote the line
         place = f"{name}, line {mark.line + 1}" if mark else name
         cure = "check the indents, and remove any tabs, no-break spaces or ``` lines."
@@ -111,9 +114,6 @@ def _yaml(text: str, name: str) -> Iterator[Entry | _Include]:
     if not isinstance(top, dict):
         yield Entry(name, problem="should have its services in a list under `urls:`.")
         return
-    from apprise.exception import AppriseTemplateError
-    from apprise.utils.template import TemplateSchema
-
     try:
         variables = TemplateSchema.parse(top.get("template") or {}).variables
     except AppriseTemplateError:
@@ -172,6 +172,8 @@ def _storable(value: Any, variables: Mapping[str, Any], depth: int = 0) -> Any:
         return {str(key): _storable(inner, variables, depth + 1) for key, inner in given}
     if isinstance(value, list):
         return [_storable(inner, variables, depth + 1) for inner in value if inner is not None]
+    if getattr(value, "written", str(value)) != str(value):
+        return value.written
     plain = isinstance(value, int) or (isinstance(value, float) and abs(value) < 1e300)
     return value if plain else _filled(str(value), variables)
 

@@ -20,6 +20,7 @@ from fold.kernel.errors import nearest
 SERVER = re.compile(r"[.:]|^localhost$")
 HASHED_ROOM = re.compile(r"![\w-]{43}")  # from Matrix's room version 12 on, an id names no server
 _HARMLESS = re.compile(r"(?:format|mode|overflow|priority|level|sound|verify|image|method|smtp)=.*")
+_BAD_SETTING = "Check its settings too: a password such as 1.50 or yes needs quotes."
 
 
 def open_service(settings: Settings, url: str | None = None, kind: Any = None) -> Any:
@@ -49,7 +50,7 @@ def open_service(settings: Settings, url: str | None = None, kind: Any = None) -
         except Exception as error:
             watch.warnings = [str(error)]
     if service is None:
-        raise settings.error("url", _problem(url, [] if table else watch.warnings))
+        raise settings.error("url", _problem(url, [_BAD_SETTING] if table else watch.warnings))
     host = authority(url).lower()
     own_server = host != "ntfy.sh" and SERVER.search(host)
     if own_server and is_a(service, "Ntfy") and service.mode == "cloud":

@@ -210,6 +210,11 @@ urls:
         password: ${secret}
     +X-Room: beside
     :extra: 1
+  - json://127.0.0.1:1/digits:
+      - user: 007
+        password: 0654
+      - user: +4412
+        password: 12:30
 """
 
 
@@ -224,7 +229,7 @@ def test_an_imported_config_sends_what_apprise_sends(server, tmp_path, monkeypat
         channel_table(f"c{n}", new.url, new.guide, with_routes=False)
         for n, new in enumerate(wanted)
     )
-    assert (len(wanted), left_out) == (6, []) and "s:e@c" not in text
+    assert (len(wanted), left_out) == (8, []) and "s:e@c" not in text
     sent, lost = by_fold(server, tomllib.loads(text)["channels"])
     assert sent == by_apprise(server, services) and not any(lost)
 
