@@ -13,6 +13,8 @@ from fold.kernel.document import File
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")
 _WORD = re.compile(rb"=\?([^?\s*]+)(?:\*[^?\s]*)?\?([bq])\?([^?]*)\?=", re.I)
 _WORDS = re.compile(rb"%s(?:\s*%s)*" % (_WORD.pattern, _WORD.pattern), re.I)
+# A file in the text, as `uuencode log.gz log.gz | mail` sends it.
+_UUENCODED = re.compile(r"^begin [0-7]{3,4} (.+)\n((?:[!-M][ -`]+\n)+)[` ]?\nend$", re.M)
 _NOT_PLAIN = re.compile(rb"[\x1b\x80-\xff]|~\{|\+[\w/]+-")  # also ISO-2022, HZ and UTF-7
 _MAILS = ("message/rfc822", "message/global", "message/news")
 _SEALED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
@@ -112,6 +114,7 @@ class Mail:
         text = self._as_shown(self._decode(data, _charset(part, data)), is_html=is_html)
         if is_html:
             return text
+        text = _UUENCODED.sub(self._uudecoded, text)
         if part.kind in ("text/enriched", "text/richtext"):
             marks = r"(?i)<(<)|<param>[^<]*</param>|</?[a-z0-9-]{1,60}>"
             text = re.sub(marks, r"\1", re.sub(r"\n(\n*)", lambda found: found[1] or " ", text))
@@ -119,6 +122,14 @@ class Mail:
             joint = "" if part.parameter("delsp").lower() == "yes" else " "
             text = re.sub(r"(?<!\n--) \n(?![>\n])", joint, text.replace("\n ", "\n"))
         return text.strip()
+
+    def _uudecoded(self, block: re.Match[str]) -> str:
+        try:
+            data = b"".join(binascii.a2b_uu(row) for row in block[2].splitlines())
+        except binascii.Error:
+            return block[0]
+        self._attach(File(block[1].strip(), "application/octet-stream", data))
+        return ""
 
     def _invitation(self, part: Part, data: bytes) -> str | None:
         """Empty if the mail has shown it already."""

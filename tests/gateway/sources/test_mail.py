@@ -3,6 +3,7 @@
 import struct
 import tracemalloc
 from base64 import b64encode, encodebytes
+from binascii import b2a_uu
 from datetime import timedelta
 
 import pytest
@@ -397,6 +398,15 @@ def test_a_winmail_that_cannot_be_read_is_kept_as_a_file(records):
     sent = multipart("mixed", (b"text/plain", b"Words"), winmail(*records))
     assert text(sent) == "Words" and len(mail.message_of(sent).files) == 1
     assert "ms-tnef" in unknowns(sent)
+
+
+def test_a_uuencoded_file_is_an_attachment():
+    data = bytes(range(100))
+    rows = b"".join(b2a_uu(data[at : at + 45], backtick=True) for at in range(0, 100, 45))
+    sent = letter(b"The log.\n\nbegin 644 log.gz\n" + rows + b"`\nend\n")
+    assert text(sent) == "The log." and mail.message_of(sent).files == (("log.gz", data),)
+    for words in ("begin 2027 with\nTHE PLAN FOR IT\nend", "begin 100 days\nof it\nend"):
+        assert text(letter(words.encode())) == words
 
 
 def test_long_links_make_way_for_the_words():
