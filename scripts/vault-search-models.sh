@@ -1,17 +1,23 @@
 #!/bin/sh
-# Put the vault's default embedding model and a reranker in .tools/search, for tests and benchmarks.
-# The first is fetched as a user's is. Some mirrors of the hub carry only the reranker's safetensors
-# weights, so it is exported and quantised here.
+# Put the vault's two embedding models and a reranker in .tools/search, for tests and benchmarks.
+# The first two are fetched as a user's are. Some mirrors of the hub carry only the reranker's
+# safetensors weights, so it is exported and quantised here.
 set -eu
 folder=.tools/search
-[ ! -f "$folder/reranker/onnx/model_quantized.onnx" ] || exit 0
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-.venv/bin/fold vault init "$work/vault" >/dev/null
-XDG_CACHE_HOME=$work .venv/bin/fold vault models --vault "$work/vault"
 mkdir -p "$folder"
-rm -rf "$folder/embedding"
-mv "$work"/fold/models/* "$folder/embedding"
+
+fetch() {
+    [ ! -d "$folder/$1" ] || return 0
+    .venv/bin/fold vault init "$work/vault" >/dev/null
+    XDG_CACHE_HOME=$work .venv/bin/fold vault models --vault "$work/vault" --embedding "$2"
+    mv "$work"/fold/models/* "$folder/$1"
+}
+fetch granite ibm-granite/granite-embedding-107m-multilingual
+fetch embedding sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+
+[ ! -f "$folder/reranker/onnx/model_quantized.onnx" ] || exit 0
 .venv/bin/python -m venv "$work"
 "$work/bin/pip" install --quiet --no-compile torch==2.13.0 transformers onnx onnxruntime
 "$work/bin/python" - "$folder" "$work/float.onnx" <<'PYTHON'

@@ -10,14 +10,15 @@ CHINESE = ["这份需求延期两周，错误根因还没确认", "汽车", "面
 WIDTH = 16
 
 
-def embedder(folder, chinese=True):
-    """Words of one group have one vector; all others have none."""
+def embedder(folder, chinese=True, common=0):
+    """Words of one group have one vector; all others have none. `common` is added to each."""
     groups = [list(group) for group in ENGLISH]
     if chinese:
         groups[0].append("汽车")
         groups[1].append("面包")
     rows = {word: np.eye(WIDTH)[n] for n, group in enumerate(groups) for word in group}
-    return _save(folder, rows, np.zeros(WIDTH), chinese, summed=False)
+    shared = common * np.eye(WIDTH)[-1]
+    return _save(folder, {w: row + shared for w, row in rows.items()}, shared, chinese, False)
 
 
 def reranker(folder, scores, chinese=True):

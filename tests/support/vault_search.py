@@ -7,8 +7,10 @@ from tests.support.vault import add, fresh_vault, write
 ROOT = Path(__file__).parents[2]
 LATER = {"due": "2027-01-01"}
 # From scripts/vault-search-models.sh.
-MODELS = {role: str(ROOT / ".tools" / "search" / role) for role in ("embedding", "reranker")}
-PICTURES = ROOT / ".tools" / "search" / "pictures"  # from scripts/vault-picture-model.sh
+_TOOLS = ROOT / ".tools" / "search"
+MODELS = {"embedding": str(_TOOLS / "granite"), "reranker": str(_TOOLS / "reranker")}
+MINILM = str(_TOOLS / "embedding")
+PICTURES = _TOOLS / "pictures"  # from scripts/vault-picture-model.sh
 
 
 def rows(name):

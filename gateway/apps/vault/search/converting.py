@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file  # it reads bfloat16, since onnx teaches that to NumPy
 
 _INPUTS = ("input_ids", "attention_mask")
+_BERT, _XLM = ["BertModel"], ["XLMRobertaModel"]  # they differ only in where positions start
 
 
-def check_kind(config: Path) -> None:
+def can_convert(config: Path) -> bool:
     said = json.loads(config.read_bytes())
     plain = said.get("position_embedding_type", "absolute") == "absolute"
-    if not (plain and said.get("architectures") == ["BertModel"] and said["hidden_act"] == "gelu"):
-        raise ValueError("it has no ONNX weights, and is not a plain BERT that can be converted")
+    return bool(plain and said.get("architectures") in (_BERT, _XLM) and said["hidden_act"] == "gelu")
 
 
 def to_onnx(config: Path, published: Path, target: Path) -> None:
@@ -53,10 +53,10 @@ class _Graph:
         length = op("Squeeze", op("Shape", "input_ids", start=1))
         places = op("Range", constant(np.int64(0)), length, constant(np.int64(1)))
         words = op("Gather", self._weight("embeddings.word_embeddings.weight"), "input_ids")
-        kind = self._weights["embeddings.token_type_embeddings.weight"][0]
-        table = constant(
-            (self._weights["embeddings.position_embeddings.weight"] + kind).astype("f4")
-        )
+        kind = self._weights["embeddings.token_type_embeddings.weight"][0].astype("f4")
+        first = 0 if self._config["architectures"] == _BERT else self._config["pad_token_id"] + 1
+        positions = self._weights["embeddings.position_embeddings.weight"][first:].astype("f4")
+        table = constant(positions + kind)
         state = self._norm("embeddings", words, op("Gather", table, places))
         padding = op(
             "Sub", constant(np.float32(1)), op("Cast", "attention_mask", to=TensorProto.FLOAT)

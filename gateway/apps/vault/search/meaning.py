@@ -10,11 +10,13 @@ from fold.gateway.apps.vault.settings import SearchSettings
 from fold.gateway.apps.vault.vault import Vault
 
 if TYPE_CHECKING:
-    from fold.gateway.apps.vault.search.models import Embedder, Floats, Reranker
+    from fold.gateway.apps.vault.search.centring import Centred
+    from fold.gateway.apps.vault.search.models import Floats, Reranker
     from fold.gateway.apps.vault.search.vectors import Near, Vectors
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # of what, how many are done, and of how many
+_EDITION = 2  # of how a vector is made; those of another edition are made again
 _AT_ONCE = 128  # passages between saves, so that an interrupted run loses little
 _REMEMBERED = 16  # queries: a pack comes back to its own after trying its sentences
 
@@ -40,10 +42,8 @@ class Meaning:
         if files is None:
             return 0
         prefix, done = self._settings.passage_prefix, 0
-        if tables.fact("model") != (made_by := f"{files.fingerprint} {prefix}"):
-            if (
-                self._model("embedding") is None
-            ):  # the old vectors are kept until there can be new ones
+        if tables.fact("model") != (made_by := f"{_EDITION} {files.fingerprint} {prefix}"):
+            if self._model("embedding") is None:  # keep the old vectors until there can be new
                 return 0
             with tables.writing():
                 tables.forget_vectors()
@@ -98,7 +98,7 @@ class Meaning:
         return self._matrix[1]
 
     def _query(self, query: str) -> "Floats | None":
-        model: Embedder | None = self._model("embedding")
+        model: Centred | None = self._model("embedding")
         if model is None or not self._reads("embedding", model, query):
             return None
         if query not in self._asked:
@@ -107,22 +107,25 @@ class Meaning:
             self._asked = dict([*self._asked.items(), (query, vectors[0])][-_REMEMBERED:])
         return self._asked[query]
 
-    def _reads(self, role: str, model: "Embedder | Reranker", text: str) -> bool:
+    def _reads(self, role: str, model: "Centred | Reranker", text: str) -> bool:
         if not (reads := model.reads(text)):
             self.english_only.add(role)
         return reads
 
     def _vectors(self, texts: list[str]) -> "Floats | None":
-        model: Embedder | None = self._model("embedding")
+        model: Centred | None = self._model("embedding")
         return self._try("embedding", lambda: model(texts)) if model else None
 
     def _model(self, role: str) -> Any:
         def load() -> object:
+            from fold.gateway.apps.vault.search.centring import Centred
             from fold.gateway.apps.vault.search.models import Embedder, Reranker
 
             if role not in self._models:
                 files = self._files(role)
-                self._models[role] = Embedder(files) if role == "embedding" else Reranker(files)
+                self._models[role] = (
+                    Centred(Embedder(files)) if role == "embedding" else Reranker(files)
+                )
             return self._models[role]
 
         return self._try(role, load)

@@ -10,19 +10,18 @@ from pathlib import Path
 
 from fold import FoldError
 
-EMBEDDING = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+EMBEDDING = "ibm-granite/granite-embedding-107m-multilingual"
 PICTURES = "Xenova/clip-vit-base-patch32"
 PREPARING = "preprocessor_config.json"  # how a picture is made ready for its model
 
 _ARM = platform.machine().lower() in ("arm64", "aarch64")
 # Quantised weights first: they are a quarter of the size, and faster.
-_WEIGHTS = (
+_QUANTISED = (
     "onnx/model_qint8_arm64.onnx" if _ARM else "onnx/model_quint8_avx2.onnx",
     "onnx/model_quantized.onnx",
     "model_quantized.onnx",
-    "onnx/model.onnx",
-    "model.onnx",
 )
+_WEIGHTS = (*_QUANTISED, "onnx/model.onnx", "model.onnx")
 _HALVES = tuple(
     (f"onnx/{half}_model_quantized.onnx", f"onnx/{half}_model.onnx") for half in ("vision", "text")
 )
@@ -68,20 +67,27 @@ def fetch(name: str, root: Path) -> ModelFiles:
         return locate(name, root)
     if _is_on_hub(name, root):
         with _fetching(name) as (listed, get):
-            if weights := next((file for file in _WEIGHTS if file in listed), None):
+            weights = next((file for file in _WEIGHTS if file in listed), None)
+            convertible = weights not in _QUANTISED and set(_PUBLISHED) <= set(listed)
+            if not (convertible and _converted(_downloads(name), get)):
+                if weights is None:
+                    raise ValueError("it has no ONNX weights, and is no BERT that can be converted")
                 get(f"{weights}_data", weights)
-            elif set(_PUBLISHED) <= set(listed):
-                from fold.gateway.apps.vault.search.converting import check_kind, to_onnx
-
-                config, published = (_downloads(name) / file for file in _PUBLISHED)
-                get(config.name)
-                check_kind(config)
-                get(published.name)
-                to_onnx(config, published, _downloads(name) / "onnx/model_quantized.onnx")
-                published.unlink()
-            else:
-                raise ValueError("it has no ONNX weights")
     return locate(name, root)
+
+
+def _converted(folder: Path, get: Callable[..., None]) -> bool:
+    """Download the published weights and quantise them, if the model is of a kind that allows."""
+    from fold.gateway.apps.vault.search.converting import can_convert, to_onnx
+
+    config, published = (folder / file for file in _PUBLISHED)
+    get(config.name)
+    if not can_convert(config):
+        return False
+    get(published.name)
+    to_onnx(config, published, folder / "onnx/model_quantized.onnx")
+    published.unlink()
+    return True
 
 
 def fetch_pair(name: str, root: Path) -> list[ModelFiles]:

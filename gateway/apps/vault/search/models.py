@@ -76,9 +76,7 @@ class Embedder(_Model):
             if output.ndim == 3:
                 output = output[:, 0] if self._first_token else (output * mask[..., None]).sum(1)
             rows.update(zip(places, output, strict=True))
-        vectors = np.array([rows[n] for n in range(len(texts))], np.float32)
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-        return vectors
+        return unit(np.array([rows[n] for n in range(len(texts))], np.float32))
 
 
 class Reranker(_Model):
@@ -122,6 +120,12 @@ class PictureEmbedder:
         except Exception as error:
             raise _unusable(self._folder, error) from None
         return vector / np.float32(max(float(np.linalg.norm(vector)), 1e-9))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Each row at length 1, unless it is all zeros."""
+    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.maximum(lengths, np.float32(1e-9))
 
 
 def _session(weights: Path) -> Any:

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -18,7 +19,7 @@ from fold.gateway.apps.vault.search.tables import FILE_NAME
 from fold.gateway.apps.vault.vault import Vault
 from tests.support import tiny_models
 from tests.support.vault import add, command, files, fresh_vault, write
-from tests.support.vault_search import MODELS, errors_vault, recall_vault
+from tests.support.vault_search import MINILM, MODELS, errors_vault, recall_vault
 
 
 @pytest.fixture
@@ -89,6 +90,20 @@ def test_a_model_that_cannot_be_used_leaves_words_and_says_why(tmp_path, model, 
         (notice,) = index.notices()
         assert "words alone" in notice and name in notice
         assert command(index.vault, "index") == 1
+
+
+def test_vectors_that_an_earlier_release_made_are_made_again(tmp_path, model):
+    with opened(tmp_path, embedding=model) as index:
+        index.refresh()
+        with closing(sqlite3.connect(index.vault.cache(FILE_NAME))) as db, db:
+            made_by = f"{locate(model, tmp_path).fingerprint} "
+            db.execute("UPDATE facts SET value = ? WHERE name = 'model'", (made_by,))
+        assert [index.refresh().embedded, index.refresh().embedded] == [3, 0]
+
+
+def test_a_model_to_which_all_texts_are_alike_tells_them_apart_all_the_same(tmp_path):
+    with opened(tmp_path, embedding=tiny_models.embedder(tmp_path / "m", common=3)) as index:
+        assert (sorted(found(index, "car")), found(index, "bread")) == (["a", "c"], ["b"])
 
 
 def test_a_damaged_vector_heals(tmp_path, model):
@@ -176,10 +191,35 @@ def test_a_bert_with_no_onnx_file_is_converted_when_it_is_fetched(tmp_path, mode
     (alone,), (padded, other) = embed(["car"]), embed(["car", "bread loaf launch friday"])
     assert alone @ padded > 0.99 > 0.9 > alone @ other
 
+    # The same model as an XLM-RoBERTa, in bfloat16, and beside an ONNX file that is not quantised.
+    places = "embeddings.position_embeddings.weight"
+    weights[places] = np.vstack([np.full((2, 32), chance.normal(0, 2, 32)), weights[places]])
+    halved = {name: each.astype(ml_dtypes.bfloat16) for name, each in weights.items()}
+    save_file(halved, hub / "model.safetensors")
+    config |= {"architectures": ["XLMRobertaModel"], "pad_token_id": 1}
+    (hub / "config.json").write_text(json.dumps(config))
+    listed.append("model.onnx")
+    assert command(vault, "models", "--embedding", "a/xlm") == 0
+    assert Embedder(locate("a/xlm", vault.root))(["car"])[0] @ alone > 0.99
+    (hub / "config.json").write_text(json.dumps(config | {"architectures": ["MPNetModel"]}))
+    assert command(vault, "models", "--embedding", "a/other") == 0
+    assert locate("a/other", vault.root).weights.name == "model.onnx"
+
 
 @pytest.mark.full
-def test_the_real_model_earns_its_place_and_a_reranker_loses_nothing(tmp_path):
-    with Index(recall_vault(tmp_path, **MODELS)) as index:
+def test_the_default_model_halves_the_misses_of_words_in_each_language(tmp_path):
+    with Index(recall_vault(tmp_path, embedding=MODELS["embedding"])) as index:
+        index.refresh()
+        assert index.notices() == []
+        stages = [ranks(index, stage, "held-out") for stage in ("words", "fused")]
+    for lang in ("en", "zh"):
+        words, fused = (sum(g.count(5) for (of, _), g in s.items() if of == lang) for s in stages)
+        assert 2 * fused <= words
+
+
+@pytest.mark.full
+def test_minilm_earns_its_place_and_a_reranker_loses_nothing(tmp_path):
+    with Index(recall_vault(tmp_path, **MODELS | {"embedding": MINILM})) as index:
         index.refresh()
         assert index.notices() == []
         stages = [ranks(index, stage, "held-out") for stage in ("words", "fused", "reranked")]
@@ -193,8 +233,9 @@ def test_the_real_model_earns_its_place_and_a_reranker_loses_nothing(tmp_path):
 
 
 @pytest.mark.full
-def test_the_real_model_warns_of_four_repeats_in_five_and_of_nothing_unrelated(tmp_path):
-    with Index(errors_vault(tmp_path, "held-out", embedding=MODELS["embedding"])) as index:
+@pytest.mark.parametrize("real", [MODELS["embedding"], MINILM], ids=["granite", "minilm"])
+def test_a_real_model_warns_of_four_repeats_in_five_and_of_nothing_unrelated(tmp_path, real):
+    with Index(errors_vault(tmp_path, "held-out", embedding=real)) as index:
         said = warned(index, "held-out")
     assert sum(said["en", "repeat"] + said["zh", "repeat"]) >= 32
     assert sum(said["en", "+"] + said["zh", "+"]) <= 2
