@@ -89,6 +89,7 @@ class ContextSettings(Section):
     keep_days: int | None = Field(
         default=None, ge=1, le=36500, description="Days to keep audit packets. With none, all stay."
     )
+    private: bool = Field(default=False, description="Whether private notes are handed over too.")
 
 
 class DaySettings(Section):

@@ -41,6 +41,7 @@ class Vault:
         self.config = Config(self.root)
         self.words = Words(self.config.lang)
         self.faults: set[Fault] = set()  # of the notes skipped so far; each is reported once
+        self.hidden = frozenset[str]()  # paths; see `hiding`
         self._quiet = quiet
         self._steady: dict[str, str] | None = None
 
@@ -98,11 +99,30 @@ class Vault:
         finally:
             self._steady = outer
 
+    @contextmanager
+    def hiding(self, paths: frozenset[str]) -> Iterator[None]:
+        """Inside, neither `notes` nor this vault's index gives these notes."""
+        outer, self.hidden = self.hidden, self.hidden | paths
+        try:
+            yield
+        finally:
+            self.hidden = outer
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """Inside, notes are skipped without a word."""
+        outer, self._quiet = self._quiet, True
+        try:
+            yield
+        finally:
+            self._quiet = outer
+
     def notes(self, type: str | None = None, **where: object) -> list[Note]:
         """Those whose fields are as in `where`, by path. Bad notes are skipped and reported."""
         faults: list[Fault] = []
         found = self._note_cache.notes(self.stamps(), type, faults)
         self._skip(faults)
+        found = [note for note in found if note.path not in self.hidden]
         for name, value in where.items():
             found = [note for note in found if note.fields.get(name) == value]
         return found

@@ -100,6 +100,9 @@ class Build:
     def open_raws(self) -> list[Note]:
         return [raw for raw in self.raws if raw.path not in self.private]
 
+    def open_notes(self, type: str, **where: object) -> list[Note]:
+        return [note for note in self.vault.notes(type, **where) if note.path not in self.private]
+
     @cached_property
     def pointers(self) -> dict[str, Note]:
         return self.made("pointer")

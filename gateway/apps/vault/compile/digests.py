@@ -76,11 +76,7 @@ def summaries(build: Build) -> None:
 def verdicts(build: Build) -> None:
     made, words, today = build.made("verdict"), build.vault.words, build.vault.today(build.now)
     reviewed = {note.fields.get("source_raw") for note in made.values() if note.fields["reviewed"]}
-    stages = [
-        stage.fields
-        for stage in build.vault.notes("stage")
-        if stage.spans(today) and stage.path not in build.private
-    ]
+    stages = [stage.fields for stage in build.open_notes("stage") if stage.spans(today)]
     goals = [shorten(stage["goal"], 200) for stage in stages if "goal" in stage]
     for raw in build.open_raws:
         if raw.id in reviewed or layout.within(raw.path, "00-Inbox/daily"):

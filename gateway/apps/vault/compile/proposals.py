@@ -3,7 +3,8 @@
 A sentence on a published page that opens as a rule ("always", "绝不") is proposed for the spec. A
 recent lesson that shares terms with a stage's goal is proposed for its timeline. Like pages are
 proposed for merging, a long one for splitting, and an old one with no links to it for the archive.
-A proposal that the person turns down returns only if its text changes.
+A proposal that the person turns down returns only if its text changes. None is drawn from a private
+note, since what it is added to is not private.
 """
 
 import re
@@ -37,7 +38,7 @@ def to_spec(build: Build) -> None:
         text for n in specs for text in (n.body, *(p["text"] for p in n.fields["principles"]))
     ).casefold()
     offers = _Offers(build)
-    for page in build.vault.notes("wiki", status="published"):
+    for page in build.open_notes("wiki", status="published"):
         for piece in re.split(r"\n|(?<=[。！])|(?<=[.!]) ", page.plain):
             text = piece.replace("**", "").strip("-*> \t")
             if _RULE.match(text) and 6 <= len(text) <= 200 and text.casefold() not in known:
@@ -48,7 +49,7 @@ def to_spec(build: Build) -> None:
 def to_stages(build: Build) -> None:
     """A recent day's lesson or calibration that shares two terms with a stage's title and goal."""
     today, stages = build.vault.today(build.now), build.vault.notes("stage")
-    lately = (n for n in build.vault.notes("daily") if today - _LATELY <= n.fields["date"] <= today)
+    lately = (n for n in build.open_notes("daily") if today - _LATELY <= n.fields["date"] <= today)
     said = [
         (day, text)
         for day in diary.days(lately).values()
@@ -72,7 +73,7 @@ def to_stages(build: Build) -> None:
 
 def tidy_pages(build: Build) -> None:
     """Merge two pages on one topic, split a long one, or archive one that nothing leads to."""
-    if not (pages := build.vault.notes("wiki", status="published")):
+    if not (pages := build.open_notes("wiki", status="published")):
         return
     from fold.gateway.apps.vault.compile.likeness import Likeness
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 
 from fold.gateway.apps.vault.compile.build import Build, archive, derived_id, short_hash
 from fold.gateway.apps.vault.compile.digests import Sentence, Topic, first
+from fold.gateway.apps.vault.privacy import without_links
 from fold.gateway.apps.vault.terms import wordings
 from fold.gateway.apps.vault.text import inert
 from fold.gateway.apps.vault.vault import MACHINE, Note
@@ -83,7 +84,8 @@ class _Pool:
         self.build = build
         self.known = build.made("quote")
         raws = [(n, build.text(n)) for n in build.raws if n.fields["origin"] in _OWN_WORDS]
-        days = [(note, _diary(note)) for note in reversed(build.vault.notes("daily"))]
+        dailies = reversed(build.vault.notes("daily"))
+        days = [(note, without_links(_diary(note), build.private)) for note in dailies]
         self.sources = [
             (n, text) for n, text in (*days, *raws) if text and n.path not in build.private
         ]

@@ -70,7 +70,7 @@ def clusters(build: Build) -> None:
 
 def _state(build: Build) -> str:
     kinds = ("pointer", "summary", "verdict", "wiki", "cluster")
-    notes = [*build.raws, *(note for kind in kinds for note in build.vault.notes(kind))]
+    notes = [*build.open_raws, *(note for kind in kinds for note in build.vault.notes(kind))]
     seen = [note.path + note.digest for note in notes]
     return str(build.fingerprint([seen, build.settings.cluster_likeness])["cache_key"])
 
@@ -82,7 +82,7 @@ def _cluster(build: Build) -> None:
     skipped = {note.fields.get("source_raw") for note in vault.notes("verdict", verdict="skip")}
     raws = [
         raw
-        for raw in reversed(build.raws)
+        for raw in reversed(build.open_raws)  # a cluster's theme goes to the model and the wiki
         if raw.id not in skipped and not layout.within(raw.path, "00-Inbox/daily")
     ]
     stale, pages = build.made("cluster"), vault.notes("wiki")

@@ -98,7 +98,8 @@ class _Writer:
             members = [raws[name] for name in cluster.fields["members"] if name in raws]
             novel = cluster.fields.get("novelty_ratio", 1) >= self.build.settings.wiki_novelty
             placed = layout.within(cluster.fields.get("wiki_target", ""), "20-Vault/wiki")
-            if novel and placed and len(members) >= fewest:
+            private = cluster.path in self.build.private  # until it is next made
+            if novel and placed and not private and len(members) >= fewest:
                 found.append((cluster, members))
         return found
 

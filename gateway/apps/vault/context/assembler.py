@@ -12,6 +12,8 @@ from fold.gateway.apps.vault.context.intents import PLANS, route
 from fold.gateway.apps.vault.context.modules import Modules
 from fold.gateway.apps.vault.context.pack import Caution, ContextPack, Filling, Item, tokens
 from fold.gateway.apps.vault.context.question import Question
+from fold.gateway.apps.vault.layout import type_at
+from fold.gateway.apps.vault.privacy import for_a_model
 from fold.gateway.apps.vault.search.index import Index
 from fold.gateway.apps.vault.settings import ContextSettings
 from fold.gateway.apps.vault.vault import MACHINE, Vault
@@ -34,14 +36,20 @@ def assemble(
     if index is None:
         with Index(vault) as index:
             return assemble(vault, query, now, budget, intent, index)
-    query, words = storable(query).strip(), vault.words
+    query = storable(query).strip()
     intent = intent or route(query)
     if not query or intent not in PLANS:
         problem = f"The intents are {', '.join(PLANS)}." if query else "The query is empty."
         raise FoldError("invalid_request", problem)
     if budget is None:
         budget = vault.config.section(ContextSettings).budget
-    question = Question(index, query, now)
+    with for_a_model(index.vault):
+        pack = _filled(index, query, now, budget, intent)
+    return replace(pack, packet=_write_packet(vault, pack))
+
+
+def _filled(index: Index, query: str, now: datetime, budget: int, intent: str) -> ContextPack:
+    vault, words, question = index.vault, index.vault.words, Question(index, query, now)
     modules = Modules(question, intent)
 
     filling = Filling(words, budget)
@@ -57,11 +65,12 @@ def assemble(
         filling.add(name, modules.items(name, most), cut=name in _MAY_BE_CUT)
 
     notices = index.notices() + ([] if core else [words("context.no_core")])
-    if question.points.graph.faults:
+    # A point that is hidden would pass for one that is missing.
+    if question.points.graph.faults and "kp" not in map(type_at, vault.hidden):
         notices.append(words("context.bad_graph", first=question.points.graph.faults[0]))
     given = {item.text for item in filling.modules.get("warnings", [])}
     notices += [words("context.no_room", text=w.text) for w in warnings if w.text not in given]
-    pack = ContextPack(
+    return ContextPack(
         at=now.astimezone(vault.config.zone),
         intent=intent,
         query=query,
@@ -73,7 +82,6 @@ def assemble(
         semantic=index.semantic,
         notices=notices,
     )
-    return replace(pack, packet=_write_packet(vault, pack))
 
 
 def gather_warnings(index: Index, query: str, now: datetime) -> list[Caution]:

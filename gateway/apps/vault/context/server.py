@@ -34,7 +34,7 @@ def vault_server(vault: Vault, clock: Callable[[], datetime]) -> Server[Any]:
             problem = "; ".join(map(explain, error.errors())).replace("setting", "argument")
             raise FoldError("invalid_request", f"{problem}.") from None
         with turn:
-            return tool.run(warm.latest(), clock())
+            return tool.answer(warm.latest(), clock())
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         tools = [

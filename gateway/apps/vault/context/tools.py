@@ -11,6 +11,7 @@ from fold.gateway.apps.vault.days import questions
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.inbox.capture import capture_text
 from fold.gateway.apps.vault.layout import TYPES
+from fold.gateway.apps.vault.privacy import for_a_model, without_links
 from fold.gateway.apps.vault.search import answers
 from fold.gateway.apps.vault.search.index import Index
 from fold.gateway.apps.vault.settings import MOST_TOKENS
@@ -36,6 +37,10 @@ class Tool(BaseModel):
     name: ClassVar[str]
     writes: ClassVar[bool] = False
 
+    def answer(self, index: Index, now: datetime) -> list[str]:
+        with for_a_model(index.vault):
+            return self.run(index, now)
+
     def run(self, index: Index, now: datetime) -> list[str]:
         raise NotImplementedError
 
@@ -49,7 +54,8 @@ class AssembleContext(Tool):
     budget: int | None = Field(None, ge=1, le=MOST_TOKENS, description="Tokens; usually 2500.")
     intent: _Intent | None = Field(None, description="Told from the query if left out.")
 
-    def run(self, index: Index, now: datetime) -> list[str]:
+    def answer(self, index: Index, now: datetime) -> list[str]:
+        """A pack leaves out what is private by itself."""
         pack = assemble(index.vault, self.query, now, self.budget, self.intent, index)
         return [pack.text or index.vault.words("search.nothing"), *pack.notices]
 
@@ -92,6 +98,7 @@ class ReadNote(Tool):
             text = media.body
         else:
             text = decode((index.vault.root / found["path"]).read_bytes()).text
+        text = without_links(text, index.vault.hidden)
         stop = self.start + _PAGE
         more = {"next": stop} if stop < len(text) else {}
         return [_json({**found, "text": text[self.start : stop], **more})]
@@ -122,7 +129,7 @@ class Capture(Tool):
     title: str | None = Field(None, max_length=200, description="Else its first line.")
     url: str | None = Field(None, pattern=r"^https?://\S+$", description="Where it came from.")
 
-    def run(self, index: Index, now: datetime) -> list[str]:
+    def answer(self, index: Index, now: datetime) -> list[str]:
         title = self.title and inert(self.title)
         found = capture_text(index.vault, inert(self.text), now, title, "chat_export", self.url)
         return [_json({"path": found.note.path, "new": found.new})]

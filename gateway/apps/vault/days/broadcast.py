@@ -14,6 +14,7 @@ from fold.gateway.apps.vault.days import feedback
 from fold.gateway.apps.vault.days.material import LONGEST, Piece, material, says
 from fold.gateway.apps.vault.days.today import DAY, Today
 from fold.gateway.apps.vault.learning.points import goals
+from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.terms import wordings
 from fold.gateway.apps.vault.vault import MACHINE
 
@@ -57,6 +58,15 @@ def prepare(today: Today) -> Iterator[str]:
             today.ask("piece", piece.title, piece.text, tag=f"piece{n}", **about)
         yield today.words("days.did.broadcast", n=len(chosen))
     today.mark_done("broadcast")
+
+
+def take_back(today: Today) -> list[str]:
+    """A note may be made private after its piece was offered, and before that is spoken."""
+    if pieces := today.open("piece"):
+        private = private_paths(today.vault)
+        for ask in pieces:
+            ask.closed = ask.path in private
+    return []
 
 
 def choose(today: Today) -> list[tuple[Piece, float]]:

@@ -16,7 +16,7 @@ from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import DAY, Today, scores
 from fold.gateway.apps.vault.errors.causes import day_of, name_of
 from fold.gateway.apps.vault.model import Model
-from fold.gateway.apps.vault.privacy import private_paths
+from fold.gateway.apps.vault.privacy import private_paths, without_links
 from fold.gateway.apps.vault.schemas import GRID
 from fold.gateway.apps.vault.vault import MACHINE, PERSON, Note, Vault, Writer
 
@@ -113,7 +113,8 @@ def think(today: Today) -> Iterator[str]:
             name: [name_of(each) for each in notes[:_LISTED] if each.path not in private]
             for name, notes in _records(today).items()
         }
-        answer = model.ask(_TASK, material | {"notes": whole.body[:3000]}, _Insights)
+        material["notes"] = without_links(whole.body, private)[:3000]
+        answer = model.ask(_TASK, material, _Insights)
         note = daily(vault, today.day, today.now, MACHINE)
         had = note.fields["insights"]
         if answer.insights and not any("drafted_by" in insight for insight in had):

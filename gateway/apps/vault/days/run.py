@@ -88,6 +88,7 @@ def run(
             step("errors", slips.take, today)
             step("errors", causes.lower_mastery, vault, now)
             step("errors", patterns.keep, vault, now)
+            step("broadcast", broadcast.take_back, today)
             step("broadcast", broadcast.prepare, today)
             step("reviews", offers.reviews, today)
             step("questions", questions.ask, today)

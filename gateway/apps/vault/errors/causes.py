@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from fold.gateway.apps.vault.learning import mastery
 from fold.gateway.apps.vault.learning.points import Points
 from fold.gateway.apps.vault.model import Model
-from fold.gateway.apps.vault.privacy import private_paths
+from fold.gateway.apps.vault.privacy import private_paths, without_links
 from fold.gateway.apps.vault.schemas import Category
 from fold.gateway.apps.vault.vault import MACHINE, PERSON, Note, Vault
 
@@ -71,7 +71,8 @@ def draft(vault: Vault, now: datetime) -> Iterator[str]:
     untried = [e for e in bare if e.fields.get("root_cause", {}).get("status") != "rejected"]
     for error in untried[-_DRAFTS:]:
         story = {key: error.fields[key] for key in _STORY if key in error.fields}
-        answer = model.ask(_TASK, story | {"notes": error.body[:2000]}, _Draft)
+        story["notes"] = without_links(error.body, private)[:2000]
+        answer = model.ask(_TASK, story, _Draft)
         proposed = answer.model_dump() | {"status": "proposed", "drafted_by": model.name}
         vault.edit(error, {"root_cause": proposed}, by=MACHINE, now=now)
         yield vault.words("errors.drafted", title=name_of(error))
@@ -86,7 +87,7 @@ def lower_mastery(vault: Vault, now: datetime) -> Iterator[str]:
             point = vault.read(path)
             if day > vault.today(now) or _settled(point, error, day):
                 continue
-            changes = mastery.moved(point, -1, "error", day, detail=name_of(error), ref=error.id)
+            changes = mastery.moved(point, -1, "error", day, **_evidence(vault, error))
             vault.edit(point, changes, by=MACHINE, now=now)
             if changes["mastery"] != point.fields["mastery"]:
                 yield vault.words("errors.lowered", title=point.title, level=changes["mastery"])
@@ -105,10 +106,16 @@ def _excuse(vault: Vault, named: Mapping[str, Note], now: datetime) -> Iterator[
             latest = takewhile(lambda entry: entry.get("ref") in ids, evidence)
             its = [entry for entry in latest if entry.get("ref") == error.id]
             if its and its[0]["kind"] == "error" and "from" in its[0]:
-                why = {"detail": name_of(error), "ref": error.id}
+                why = _evidence(vault, error)
                 changes = mastery.moved(point, 1, "blameless", vault.today(now), **why)
                 vault.edit(point, changes, by=MACHINE, now=now)
                 yield vault.words("errors.restored", title=point.title, level=changes["mastery"])
+
+
+def _evidence(vault: Vault, error: Note) -> dict[str, str]:
+    """What a point keeps of an error. The point may be open where the error is private."""
+    told = {} if error.path in private_paths(vault) else {"detail": name_of(error)}
+    return {**told, "ref": error.id}
 
 
 def count_blocked(vault: Vault, error: Note, now: datetime) -> None:

@@ -139,7 +139,7 @@ class Figures:
             marks = sorted(
                 (mark["date"], mark.get("event") or mark.get("decision") or "")
                 for mark in note.fields["timeline"]
-                if "date" in mark
+                if "date" in mark and not self._hides(mark.get("source_ref"))
             )
             behind = [mark for mark in marks if mark[0] <= self._until]
             shown = behind[-4:] + marks[len(behind) :][:3]
@@ -178,6 +178,10 @@ class Figures:
 
     def _notes(self, type: str, **where: object) -> list[Note]:
         return [note for note in self._vault.notes(type, **where) if note.path not in self._hidden]
+
+    def _hides(self, name: object) -> bool:
+        source = self._vault.find(str(name)) if name and self._hidden else None
+        return bool(source and source.path in self._hidden)
 
     def _dailies(self, period: Period) -> list[Note]:
         found = (note for note in self._notes("daily") if note.fields["date"] in period)

@@ -21,7 +21,9 @@ _BERT, _XLM = ["BertModel"], ["XLMRobertaModel"]  # they differ only in where po
 def can_convert(config: Path) -> bool:
     said = json.loads(config.read_bytes())
     plain = said.get("position_embedding_type", "absolute") == "absolute"
-    return bool(plain and said.get("architectures") in (_BERT, _XLM) and said["hidden_act"] == "gelu")
+    return bool(
+        plain and said.get("architectures") in (_BERT, _XLM) and said["hidden_act"] == "gelu"
+    )
 
 
 def to_onnx(config: Path, published: Path, target: Path) -> None:

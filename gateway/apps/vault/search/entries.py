@@ -9,6 +9,7 @@ from datetime import date, tzinfo
 from typing import Any
 from urllib.parse import unquote
 
+from fold.gateway.apps.vault.layout import LAYERS
 from fold.gateway.apps.vault.names import link_name, names_of
 from fold.gateway.apps.vault.notes import Note, tagged, untagged
 from fold.gateway.apps.vault.text import unlinked
@@ -36,6 +37,7 @@ _NOT_PROSE = _REFERENCES | {
 }
 _ENCODED = re.compile(r"(?<![\w+/=])[A-Za-z0-9+/=]{120,}")  # such as a picture, in base64
 _EMBED = re.compile(r"!\[\[[^]\n]*\]\]")
+_OUR_LINK = re.compile(rf"\[\[(?:{'|'.join(LAYERS)})/[^]\n]*\]\]")
 _MARKUP = re.compile(r"^(?:> ?)+|\[![\w-]+\][+-]?|\*\*|^```.*|^[-|: ]{3,}$| \^[\w-]+$", re.M)
 _CODE = re.compile(r"^(```|~~~).*?^\1|`[^`\n]+`", re.S | re.M)
 _WIKILINK = re.compile(r"\[\[([^][|#^\n]+)[^][\n]*\]\]")
@@ -65,6 +67,8 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
     gist = ", ".join(text for name in leading for text in prose(fields.get(name)))
     rest = {name: value for name, value in note.fields.items() if name not in leading}
     body = _ENCODED.sub(" ", note.body).lstrip().removeprefix(f"# {title}\n")
+    if note.type == "daily":  # Fold lists the day's notes there, and one of them may be private
+        body = _OUR_LINK.sub("", body)
     text = "\n".join([*prose(rest), body]).strip()
     passages = [f"{title[:100]}\n{part}".strip() for part in _parts(_as_read(text))]
     day = _day(note, zone)

@@ -3,7 +3,7 @@
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -13,6 +13,7 @@ from typing import Self, TypeVar
 from fold import FoldError
 from fold.gateway.apps.vault.names import link_name
 from fold.gateway.apps.vault.search.entries import restore
+from fold.gateway.apps.vault.search.hidden import Hidden
 from fold.gateway.apps.vault.search.meaning import Meaning, Progress
 from fold.gateway.apps.vault.search.pictures import Pictures
 from fold.gateway.apps.vault.search.ranking import Hit, Match, Ranking, Stage
@@ -37,7 +38,10 @@ class Links:
 
 
 class Index:
-    """It refreshes itself on first use; after that, call `refresh`. For one thread at a time."""
+    """It refreshes itself on first use; after that, call `refresh`. For one thread at a time.
+
+    It gives nothing that its vault is hiding.
+    """
 
     def __init__(self, vault: Vault) -> None:
         self.vault, self._settings = vault, vault.config.section(SearchSettings)
@@ -48,6 +52,7 @@ class Index:
         self._fresh = self._healed = False
         self._unreadable: dict[str, str] = {}
         self._restored: dict[str, dict[str, Note]] = {}  # by type, then by stored form
+        self._hiding: tuple[frozenset[str], Hidden] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -137,20 +142,22 @@ class Index:
         def work(tables: Tables) -> list[Note]:
             held = self._restored.get(type, {})
             self._restored[type] = {k: held.get(k) or restore(k) for k in tables.of_type(type)}
-            return list(self._restored[type].values())
+            return self._shown(tables, self._restored[type].values())
 
         return self._read(work)
 
     def records(self, day: date) -> list[Note]:
         """What the person wrote, captured, reviewed or got wrong that day."""
-        return self._read(lambda tables: list(map(restore, tables.of_day(day))))
+        return self._read(lambda tables: self._shown(tables, map(restore, tables.of_day(day))))
 
     def find(self, name: str) -> Note | None:
         """By path, id, title or alias."""
 
         def work(tables: Tables) -> Note | None:
             n = tables.named(link_name(name))
-            return None if n is None else restore(tables.kept(n))
+            if n is None or n in self._hidden(tables).numbers:
+                return None
+            return restore(tables.kept(n))
 
         return self._read(work)
 
@@ -166,7 +173,8 @@ class Index:
                 [restore(tables.kept(m)) for m in dict.fromkeys(found) if m is not None and m != n]
                 for found in (list(targets.values()), tables.links_to(n))
             )
-            return Links(outgoing, incoming, [name for name, m in targets.items() if m is None])
+            unresolved = [name for name, m in targets.items() if m is None]
+            return Links(self._shown(tables, outgoing), self._shown(tables, incoming), unresolved)
 
         return self._read(work)
 
@@ -177,6 +185,11 @@ class Index:
         """Why results may be poorer than they could be, in the person's language."""
         words, meaning = self.vault.words, self._meaning
         faults, waiting = self._read(lambda tables: (tables.faults(), tables.count_waiting()))
+        hidden = self._read(self._hidden).paths
+        faults, unread = (
+            {path: why for path, why in each.items() if path not in hidden}
+            for each in (faults, self._unread)
+        )
         said = [words("search.healed")] if self._healed else []
         if not self._settings.embedding:
             said.append(words("search.no_model"))
@@ -184,9 +197,9 @@ class Index:
             said.append(words("search.waiting", n=waiting))
         said += [words(f"search.without.{role}", why=why) for role, why in meaning.troubles.items()]
         said += [words(f"search.english_only.{role}") for role in sorted(meaning.english_only)]
-        if self._unread:
-            first = " ".join(next(iter(self._unread.items())))
-            said.append(words("search.unread", n=len(self._unread), first=first))
+        if unread:
+            first = " ".join(next(iter(unread.items())))
+            said.append(words("search.unread", n=len(unread), first=first))
         if skipped := [*faults.values(), *self._unreadable.values()]:
             said.append(words("search.skipped", n=len(skipped), first=skipped[0].split("\n")[0]))
         self._healed = False
@@ -194,13 +207,22 @@ class Index:
         return said
 
     def _ranking(self, tables: Tables) -> Ranking:
-        return Ranking(tables, self._meaning, self._settings)
+        return Ranking(tables, self._meaning, self._settings, self._hidden(tables).numbers)
+
+    def _hidden(self, tables: Tables) -> Hidden:
+        if self._hiding is None or self._hiding[0] is not self.vault.hidden:
+            self._hiding = self.vault.hidden, Hidden(tables, self.vault.hidden)
+        return self._hiding[1]
+
+    def _shown(self, tables: Tables, notes: Iterable[Note]) -> list[Note]:
+        hidden = self._hidden(tables).paths
+        return [note for note in notes if note.path not in hidden]
 
     def _refresh(
         self, tables: Tables, most: int | None, progress: Progress, seconds: float = math.inf
     ) -> Refreshed:
         done = update(self.vault, tables)
-        self._unreadable = done.unreadable
+        self._unreadable, self._hiding = done.unreadable, None
         if most is None:
             until = time.monotonic() + seconds
             self._unread = read_media(self.vault, tables, until, progress)

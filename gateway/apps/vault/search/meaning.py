@@ -67,13 +67,14 @@ class Meaning:
         most: int,
         *,
         gists: bool,
+        hidden: Collection[int],
         also: Collection[int] = (),
     ) -> "list[Near]":
         """See `Vectors.nearest`."""
         vector = self._query(query)
         if vector is None or not (held := self._held(tables, len(vector))):
             return []
-        return held.nearest(vector, types, most, gists, also)
+        return held.nearest(vector, types, most, gists, also, hidden)
 
     def closest(self, tables: Tables, query: str, notes: list[int]) -> float:
         """The best cosine among these notes' passages; 0 with no model."""

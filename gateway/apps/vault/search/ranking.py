@@ -51,8 +51,11 @@ class Match:
 
 
 class Ranking:
-    def __init__(self, tables: Tables, meaning: Meaning, settings: SearchSettings) -> None:
+    def __init__(
+        self, tables: Tables, meaning: Meaning, settings: SearchSettings, hidden: Collection[int]
+    ) -> None:
         self._tables, self._meaning, self._settings = tables, meaning, settings
+        self._hidden = hidden
 
     def search(
         self,
@@ -71,7 +74,7 @@ class Ranking:
         near = {}
         if stage != "words":
             found = self._meaning.nearest(
-                self._tables, query, types, most, gists=False, also=by_words
+                self._tables, query, types, most, gists=False, hidden=self._hidden, also=by_words
             )
             near = {each.note: each for each in found}
         (asked,), chosen = wordings([query]), {}
@@ -151,7 +154,9 @@ class Ranking:
                 )
         least = self._settings.alike
         as_plan = least - _PLAN * (1 - least)
-        for near in self._meaning.nearest(self._tables, text, types, most, gists=True):
+        for near in self._meaning.nearest(
+            self._tables, text, types, most, gists=True, hidden=self._hidden
+        ):
             cosine = min(near.cosine, 1.0)
             alike = cosine > (as_plan if plan and asked.size >= _ALIKE_WORDS else least)
             found.append((alike, cosine > as_plan, cosine, "meaning", near.note))
@@ -168,7 +173,7 @@ class Ranking:
 
     def _matching(self, query: str, types: Collection[str] | None, most: int) -> dict[int, float]:
         expression = match_expression(query)
-        return self._tables.matching(expression, types, most) if expression else {}
+        return self._tables.matching(expression, types, most, self._hidden) if expression else {}
 
     def _reranked(self, query: str, hits: list[Hit]) -> list[Hit]:
         """Only what the reranker takes for an answer moves up; its order of the rest is noise."""

@@ -175,17 +175,18 @@ class Tables:
         return self._db.execute(query).fetchall()
 
     def matching(
-        self, expression: str, types: Collection[str] | None, most: int
+        self, expression: str, types: Collection[str] | None, most: int, hidden: Collection[int]
     ) -> dict[int, float]:
         """Each note's BM25, best first. A title counts thrice, and a lone character for little."""
         query = f"""
             SELECT n, -bm25(words, 3, 1, 0.15) AS score
             FROM words CROSS JOIN notes ON n = words.rowid
             WHERE words MATCH :expression AND {_OF_TYPES}
+                AND +n NOT IN (SELECT value FROM json_each(:hidden))
             ORDER BY score DESC, path LIMIT :most"""
         listed = None if types is None else json.dumps(list(types))
         given = {"expression": expression, "types": listed, "most": most}
-        return dict(self._db.execute(query, given))
+        return dict(self._db.execute(query, given | {"hidden": json.dumps(list(hidden))}))
 
     def passages(self, n: int) -> dict[int, str]:
         return dict(self._db.execute("SELECT id, text FROM passages WHERE n = ? ORDER BY id", (n,)))
@@ -195,6 +196,18 @@ class Tables:
         if kept is None:
             raise Damaged("a note is missing")
         return str(kept)
+
+    def at(self, paths: Collection[str]) -> dict[int, str]:
+        """The type of each of these notes that is there."""
+        query = "SELECT n, type FROM notes WHERE path IN (SELECT value FROM json_each(?))"
+        return dict(self._db.execute(query, (json.dumps(list(paths)),)))
+
+    def media_in(self, notes: Collection[int]) -> set[int]:
+        """The files that these notes may be showing or linking to."""
+        query = """
+            SELECT notes.n FROM links JOIN names USING(name) JOIN notes ON notes.n = names.n
+            WHERE links.n IN (SELECT value FROM json_each(?)) AND +type = 'media'"""
+        return {n for (n,) in self._db.execute(query, (json.dumps(list(notes)),))}
 
     def type_of(self, n: int) -> str:
         return str(self._one("SELECT type FROM notes WHERE n = ?", n))

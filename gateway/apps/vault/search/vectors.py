@@ -33,6 +33,7 @@ class Vectors:
         most: int,
         gists: bool,
         also: Collection[int],
+        hidden: Collection[int],
     ) -> list[Near]:
         """The `most` nearest notes, and those in `also`. With `gists`, by their first passages.
 
@@ -43,6 +44,7 @@ class Vectors:
         best = cosines[starts] if gists else np.maximum.reduceat(cosines, starts)
         scores, notes = (best + cosines[starts]) / 2, self._notes[starts]
         order = np.argsort(-scores, kind="stable")
+        order = order[~np.isin(notes[order], list(hidden))]
         if types is not None:
             order = order[np.isin(self._types[starts[order]], list(types))]
         found, ends = [], [*starts[1:], len(cosines)]
