@@ -17,7 +17,7 @@ from fold.gateway.base.text import storable
 
 PATH = "90-System/logs/days.json"
 FORMAT: Final = "fold-vault-days"
-VERSION = 1
+VERSION = 2  # a release that knows only 1 would drop `slips`, and bring deleted errors back
 
 Kind = Literal["review", "question", "confirmation", "evening", "piece", "report", "fault"]
 
@@ -69,7 +69,8 @@ def load(vault: Vault) -> Ledger:
     if isinstance(version, int) and version > VERSION:
         problem = vault.words("days.newer", path=PATH, format=FORMAT, version=version)
         raise FoldError("newer_format", problem, format=version)
-    return Ledger.model_validate(found)
+    # Version 2 only adds fields, and their defaults are right for version 1.
+    return Ledger.model_validate(found).model_copy(update={"version": VERSION})
 
 
 def save(vault: Vault, ledger: Ledger) -> None:

@@ -329,9 +329,10 @@ def test_the_first_format_opens_whole_and_a_newer_is_refused(days):
     path = write(days.vault, ledger.PATH, frozen)
     opened = ledger.load(days.vault)
     ledger.save(days.vault, opened)
-    assert len(opened.asks) > 5 and json.loads(path.read_bytes()) == json.loads(frozen)
-    write(days.vault, ledger.PATH, frozen.replace('"version": 1', '"version": 2'))
+    assert len(opened.asks) > 5
+    assert json.loads(path.read_bytes()) == json.loads(frozen) | {"version": 2}
+    write(days.vault, ledger.PATH, frozen.replace('"version": 1', '"version": 3'))
     before = files(days.vault)
-    with pytest.raises(FoldError, match="fold-vault-days version 2"):
+    with pytest.raises(FoldError, match="fold-vault-days version 3"):
         days.run()
     assert files(days.vault) == before
