@@ -49,6 +49,12 @@ class Habits:
             return layout.within(path.rstrip("/"), *layout.NOT_NOTES)
         return bool(self.left_out and self.left_out.search(path))
 
+    def is_own(self, path: str) -> bool:
+        """Whether the note is the person's own. They may have kept their days in a `00-Inbox`."""
+        if not layout.is_layered(path):
+            return True
+        return bool(self.daily_folder and layout.is_loose(path) and self.day_of(path))
+
     def day_of(self, path: str) -> date | None:
         """The day whose note this is. One that was filed in a sub-folder still counts."""
         if self.daily_folder and not layout.within(path, self.daily_folder):

@@ -64,6 +64,11 @@ def is_layered(path: str) -> bool:
     return path.partition("/")[0].casefold() in _LAYER_NAMES
 
 
+def is_loose(path: str) -> bool:
+    """Whether the path is in the inbox, but not where Fold files what it captures."""
+    return within(path, "00-Inbox") and not within(path, "00-Inbox/raw", "00-Inbox/daily")
+
+
 def type_at(path: str) -> str:
     """The type of a note that does not state one."""
     return _BY_FOLDER.get("/".join(path.casefold().split("/")[:2]), "note")

@@ -149,7 +149,7 @@ def parse(path: str, data: bytes, zone: tzinfo, habits: Habits) -> Note:
     Outside the numbered folders a note is the person's own, and is taken as it is: what cannot be
     understood in its properties is passed over, and `passed_over` names it.
     """
-    if not layout.is_layered(path):
+    if habits.is_own(path):
         return _own(path, data, zone, habits.day_of(path))[0]
     source = split(path, data)
     fields = stated(path, source)
@@ -162,9 +162,12 @@ def parse(path: str, data: bytes, zone: tzinfo, habits: Habits) -> Note:
     elif kind == "spec" and name.lower() in ("core", "state") and not fields.get("layer"):
         fields["layer"] = name
     if kind != "note":
-        fields, faults = _checked(path, source, kind, fields, zone)
+        valid, faults = _checked(path, source, kind, fields, zone)
+        if faults and kind == "raw" and layout.is_loose(path):  # these properties are not Fold's
+            valid, faults = _checked(path, source, kind, _without(fields, faults), zone)
         if faults:
             raise Unreadable(*sorted(faults))
+        fields = valid
     return _note(path, kind, fields, source.body, data)
 
 
@@ -200,15 +203,18 @@ def _own(path: str, data: bytes, zone: tzinfo, day: date | None) -> tuple[Note, 
         fields = {name: fields[name] for name in fields if name not in theirs} | {"date": day}
         valid, wrong = _checked(path, source, "daily", fields, zone)
         if wrong:
-            kept = {name: fields[name] for name in fields if name not in wrong.values()}
-            lost = repr([fields[name] for name in fields if name not in kept])
-            valid = _checked(path, source, "daily", kept | _doubtful(lost), zone)[0]
+            valid = _checked(path, source, "daily", _without(fields, wrong), zone)[0]
         fields = valid
         faults += wrong if not faults else ()
     body = source.body
     if "excalidraw-plugin" in fields:
         body = _DRAWING.sub("", unix_lines(body))
     return _note(path, "daily" if day else "note", fields, body, data), faults
+
+
+def _without(fields: dict[str, Any], wrong: dict[Fault, str]) -> dict[str, Any]:
+    kept = {name: fields[name] for name in fields if name not in wrong.values()}
+    return kept | _doubtful(repr([fields[name] for name in fields if name not in kept]))
 
 
 def _key_by_key(front: str) -> dict[str, Any]:

@@ -49,6 +49,13 @@ def unlinked(text: str) -> str:
     return re.sub(r"\[\[(?:[^]|]*\|)?([^]]*)\]\]", r"\1", text)
 
 
+def unmarked(text: str) -> str:
+    """A line as Obsidian shows it: without comments, embedded files, addresses or emphasis."""
+    text = unlinked(re.sub(r"(?s) ?(?:%%.*?%%|!\[\[[^][]*\]\])", "", text))
+    text = re.sub(r"!?\[([^][]*)\]\([^()]*\)", r"\1", text)
+    return re.sub(r"(\*\*|==|`)(?=\S)(.{1,500}?)(?<=\S)\1", r"\2", text)
+
+
 def inert(text: str) -> str:
     """Someone else's words, as Markdown that loads nothing and that no Obsidian plugin runs."""
     text = re.sub(r"(?<=!)(?=\[)", "\\\\", text)

@@ -11,7 +11,7 @@ from typing import Any
 
 from fold import FoldError, FoldStore
 from fold.gateway.apps.vault.days.ledger import Ask
-from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.days.today import ACTOR, BODY, Today
 
 ROOT = "vault"
 TOPIC = "vault-"  # and a piece's kind: what Fold counts "useful or not" under
@@ -37,7 +37,7 @@ def show(today: Today, store: FoldStore) -> Iterator[str]:
     waiting = [ask for ask in today.open() if ask.kind != "piece"]
     waiting = sorted(waiting, key=lambda ask: ask.kind == "review")[: layer["budget"]]
     ringing = _ringing(waiting, shown)
-    children = (_child(ask, rings=ask.item in ringing) for ask in waiting)
+    children = (_child(today, ask, rings=ask.item in ringing) for ask in waiting)
     wanted = [_root(today, waiting), *children] if waiting and room > 0 else []
     pieces = today.open("piece")[: max(0, room - bool(wanted))]
     wanted += (_piece(today, ask) for ask in pieces)
@@ -112,8 +112,12 @@ def _ringing(waiting: list[Ask], shown: dict[str, Item]) -> set[str]:
     return rung | timely | set(later[: max(0, _AT_ONCE - len(rung | timely))])
 
 
-def _child(ask: Ask, *, rings: bool) -> Item:
+def _child(today: Today, ask: Ask, *, rings: bool) -> Item:
     asks = {"kind": "needs-you", "choices": list(ask.choices) or None, "under": ROOT}
+    if ask.private:  # a title or a summary may be spoken, and a body never is
+        whole = "\n\n".join(filter(None, (ask.title, ask.summary, ask.detail)))
+        asks |= {"title": today.words("days.private"), "body": whole[:BODY]}
+        asks |= {"summary": today.words(f"days.count.{ask.kind}", n=1)}
     return _face(ask) | asks | {"weight": "high" if rings else "normal"}
 
 

@@ -14,8 +14,8 @@ from fold.gateway.apps.vault.days import feedback
 from fold.gateway.apps.vault.days.material import LONGEST, Piece, material, says
 from fold.gateway.apps.vault.days.today import DAY, Today
 from fold.gateway.apps.vault.learning.points import goals
-from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.terms import wordings
+from fold.gateway.apps.vault.text import unmarked
 from fold.gateway.apps.vault.vault import MACHINE
 
 MOST_PIECES = 3
@@ -60,15 +60,6 @@ def prepare(today: Today) -> Iterator[str]:
     today.mark_done("broadcast")
 
 
-def take_back(today: Today) -> list[str]:
-    """A note may be made private after its piece was offered, and before that is spoken."""
-    if pieces := today.open("piece"):
-        private = private_paths(today.vault)
-        for ask in pieces:
-            ask.closed = ask.path in private
-    return []
-
-
 def choose(today: Today) -> list[tuple[Piece, float]]:
     past = _past(today)
     kinds_on = [{kind for day, kind, _ in past if day == today.day - n * DAY} for n in (1, 2)]
@@ -101,8 +92,7 @@ def choose(today: Today) -> list[tuple[Piece, float]]:
 
 def speakable(text: str, *, whole: bool = False) -> str:
     """Without markup, in up to two short sentences; empty if it cannot be cut well."""
-    text = re.sub(r"!?\[\[(?:[^]|]*\|)?([^]]*)\]\]|!?\[([^]]*)\]\([^)]*\)", r"\1\2", text)
-    text = " ".join(re.sub(r"https?://\S+|[*`~]|==|(?m:^\s*[#>-]+ )", "", text).split())
+    text = " ".join(re.sub(r"https?://\S+|[*`~]|==|(?m:^\s*[#>-]+ )", "", unmarked(text)).split())
     ends = [match.end() for match in _SENTENCE_END.finditer(f"{text} ")]
     if len(text) <= LONGEST and sum(end < len(text) for end in ends) < 2:
         return text

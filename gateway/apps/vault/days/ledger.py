@@ -34,6 +34,7 @@ class Ask(BaseModel):
     link: str = ""
     choices: dict[str, str] = {}  # each label, and what it means
     rings: bool = False
+    private: bool = False  # it tells of a private note
     at: AwareDatetime
     until: AwareDatetime
     placed: bool = False

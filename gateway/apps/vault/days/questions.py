@@ -7,6 +7,7 @@ from datetime import timedelta
 from fold.gateway.apps.vault.days import feedback
 from fold.gateway.apps.vault.days.candidates import MILESTONE, REFLECTION, Candidate, candidates
 from fold.gateway.apps.vault.days.today import Today
+from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.settings import MOST_QUESTIONS
 
 PRESSING = MILESTONE  # from this score, a question may ring
@@ -49,6 +50,8 @@ def ask(today: Today) -> Iterator[str]:
         return
     if best := next((each for each in pool(today) if each.held is None), None):
         chosen, ring = best.candidate, today.settings.ring
+        with today.vault.hiding(private_paths(today.vault)):
+            private = chosen not in candidates(today)  # it may draw on several notes
         asked = today.ask(
             "question",
             chosen.title,
@@ -58,6 +61,7 @@ def ask(today: Today) -> Iterator[str]:
             subject=chosen.subject,
             path=chosen.path,
             detail=chosen.detail,
+            private=private,
             choices=today.labels(*chosen.meanings, "useless"),
             rings="questions" in ring or ("pressing" in ring and best.score >= PRESSING),
         )

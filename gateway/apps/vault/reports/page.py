@@ -13,7 +13,7 @@ from fold.gateway.apps.vault.reports import charts
 from fold.gateway.apps.vault.reports.periods import Period
 from fold.gateway.apps.vault.reports.shared import title
 from fold.gateway.apps.vault.schemas import GRID
-from fold.gateway.apps.vault.text import unlinked
+from fold.gateway.apps.vault.text import unmarked
 from fold.gateway.apps.vault.words import Words
 
 
@@ -57,7 +57,7 @@ def _template() -> Template:
 
 
 def _as_shown(value: object) -> object:
-    return unlinked(value) if type(value) is str else value
+    return unmarked(value) if type(value) is str else value
 
 
 def _read(name: str) -> str:

@@ -6,7 +6,7 @@ from datetime import date
 from difflib import get_close_matches
 from functools import cache
 
-from fold.gateway.apps.vault import layout, notes, rules
+from fold.gateway.apps.vault import notes, rules
 from fold.gateway.apps.vault.faults import Fault, Unreadable
 from fold.gateway.apps.vault.learning.points import Points
 from fold.gateway.apps.vault.schemas import GRID, SCHEMAS
@@ -37,7 +37,7 @@ def faults(vault: Vault) -> Iterator[Fault]:
     yield from _config(vault)
     typed = []
     for note in vault.notes():
-        if not layout.is_layered(note.path):
+        if vault.habits.is_own(note.path):
             data = (vault.root / note.path).read_bytes()
             yield from notes.passed_over(note.path, data, vault.config.zone, vault.habits)
         elif note.type != "note":

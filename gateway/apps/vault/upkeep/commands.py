@@ -8,7 +8,6 @@ from difflib import unified_diff
 from pathlib import Path
 
 from fold import FoldError
-from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.faults import Fault, Unreadable, translated
 from fold.gateway.apps.vault.output import show
 from fold.gateway.apps.vault.text import decode
@@ -29,7 +28,7 @@ def run_init(_: None, args: Namespace) -> None:
 
 
 def _tell_what_was_found(vault: Vault) -> None:
-    own = [path for path in vault.stamps() if not layout.is_layered(path)]
+    own = [path for path in vault.stamps() if vault.habits.is_own(path)]
     if own:
         days = sum(vault.habits.day_of(path) is not None for path in own)
         print(vault.words("upkeep.adopted", n=len(own), days=days))

@@ -165,3 +165,15 @@ def test_any_note_becomes_a_point_or_an_error(vault, capsys):
         with pytest.raises(FoldError) as caught:
             command(vault, "learn", "review", name, "good")
         assert caught.value.code == code
+
+
+def test_a_folder_of_the_persons_that_is_called_00_inbox_keeps_its_days_and_properties(tmp_path):
+    vault = fresh_vault(tmp_path)
+    write(vault, ".obsidian/daily-notes.json", '{"folder": "00-Inbox"}')
+    write(vault, "00-Inbox/2026-10-31.md", "## Lessons\n- Check the last ferry")
+    write(vault, "00-Inbox/idea.md", "---\norigin: Lisbon\ncreated: last week\n---\nHerons")
+    assert [(note.type, note.name) for note in vault.notes()] == [
+        ("daily", "2026-10-31"),
+        ("raw", "idea"),
+    ]
+    assert command(vault, "check") == 0

@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+from fold.gateway.apps.vault.days.broadcast import speakable
 from fold.gateway.apps.vault.days.material import material
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.reports.report import write_report
@@ -128,3 +129,11 @@ def test_a_slip_in_a_private_notes_properties_publishes_nothing(tmp_path):
     write(vault, "40-Learn/kp/a.md", "---\nid: kp\nmastery: lots\ntags: [private]\n---\n")
     add(vault, "quote", "q", text="Secret", confirmed=True, source_ref="kp")
     assert "Secret" not in public(vault)
+
+
+def test_a_line_is_shown_and_said_without_its_markup_addresses_or_comments(tmp_path):
+    vault = fresh_vault(tmp_path, reports=EVERYTHING)
+    line = "Saw ![[a.jpg]] a **fine** [heron](https://example.org/?key=Secret) %%Secret%% at 2 * 3"
+    daily(vault, DAY, beautiful_moments=[line])
+    assert "Saw a fine heron at 2 * 3" in (page := public(vault)) and "Secret" not in page
+    assert speakable(line) == "Saw a fine heron at 2 3"
