@@ -124,8 +124,8 @@ class PictureEmbedder:
 
 def unit(vectors: Floats) -> Floats:
     """Each row at length 1, unless it is all zeros."""
-    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / np.maximum(lengths, np.float32(1e-9))
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return scaled
 
 
 def _session(weights: Path) -> Any:
