@@ -1,5 +1,6 @@
 """The canvas's page in a real browser, driven as a person drives it."""
 
+import json
 from contextlib import contextmanager
 from itertools import combinations
 
@@ -101,6 +102,14 @@ class Window:
         editor.press("Control+Enter")
         expect(editor).to_have_count(0)
 
+    def compose(self, pinyin, word=None):
+        """Types as a Chinese input method does. With no `word`, none has been chosen yet."""
+        method = self.tab.context.new_cdp_session(self.tab)
+        end = {"selectionStart": len(pinyin), "selectionEnd": len(pinyin)}
+        method.send("Input.imeSetComposition", {"text": pinyin, **end})
+        if word:
+            method.send("Input.insertText", {"text": word})
+
     def fit(self, count):
         self.tab.locator(".zoom > button").nth(2).click()
         expect(self.cards).to_have_count(count)
@@ -129,6 +138,12 @@ class Window:
     def until(self, holds):
         """Waits until the rectangles satisfy `holds`, and returns them."""
         return wait_for(lambda: holds(found := self.rectangles()) and found)
+
+
+def saved(server):
+    """The text of each card in the folder's one canvas file, by number."""
+    [file] = server.folder.glob("*.canvas.json")
+    return {card["number"]: card.get("text", "") for card in json.loads(file.read_bytes())["cards"]}
 
 
 def apart(rectangles):

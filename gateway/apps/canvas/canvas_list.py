@@ -25,7 +25,7 @@ class Entry(Strict):
     listed: bool = True  # one taken off the list is remembered, for replies that are on their way
     # A canvas keeps its id when its file moves. Format 1 has none: there, it is the path's.
     id: str = Field(default_factory=lambda entry: id_of(entry["file"]), pattern=r"^[0-9a-f]{12}$")
-    stamp: str | None = None  # tells the file, as it was closed, under another name
+    stamp: str | None = None  # tells the file, as it was last saved, under another name
 
 
 class Listing(Strict):
@@ -107,7 +107,7 @@ class CanvasList:
             listing.canvases = [entry, *others]
         return id
 
-    def closed(self, id: str) -> None:
+    def restamp(self, id: str) -> None:
         with self._changing() as listing:
             for entry in listing.canvases:
                 if entry.id == id:

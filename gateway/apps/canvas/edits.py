@@ -9,7 +9,7 @@ from fold.gateway.apps.canvas.history import Action, Step
 from fold.gateway.apps.canvas.open_canvas import OpenCanvas
 from fold.gateway.apps.canvas.words import Json, Problem
 
-_WORTH_A_STEP = 40  # characters removed at once, even in the middle of a spell of typing
+_WORTH_A_STEP = 30  # bytes removed or typed over at once, even within a spell of typing
 _ANSWER = ("error", "sent", "session", "shown", "seconds", "answer", "steps", "warnings")
 _ASKING = ("status", "asked_at", "agent", "model")
 
@@ -63,7 +63,7 @@ class Edits:
         values = card.rewritten(text)
         if card.model_dump(include=set(values)) == values:
             return {"card": id}
-        joins = len(card.written) - len(text or "") < _WORTH_A_STEP
+        joins = _removed(card.written, text or "") < _WORTH_A_STEP
         back = apply(self._canvas, Change(fields={id: values}))
         step = self._history.record("edit", back, [card.number], card.title, gesture, joins=joins)
         self._opened.changed(card)
@@ -156,3 +156,16 @@ class Edits:
         for card in self._canvas.present([*change.remove, *answers]):
             self._opened.cancel(card)
         return apply(self._canvas, change)
+
+
+def _removed(old: str, new: str) -> int:
+    """The size of the stretch that is gone. Bytes weigh Chinese and English about fairly."""
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
+    return len(old[start : len(old) - end].encode())
+
+
+def _shared(one: str, other: str) -> int:
+    """How many characters both begin with."""
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

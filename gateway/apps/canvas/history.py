@@ -135,8 +135,8 @@ class History:
         }
 
     def edits_of(self, card: str) -> list[Step]:
-        """Oldest first, by when each last changed the card."""
-        edits = (s for s in self.steps if s.action == "edit" and card in s.change.fields)
+        """The steps that wrote a card's text. Oldest first, by when each last changed it."""
+        edits = (s for s in self.steps if {"text", "shown"} & set(s.change.fields.get(card, ())))
         return sorted(edits, key=lambda step: step.turn)
 
     def _trim(self) -> None:

@@ -65,6 +65,7 @@ class OpenCanvas:
         self._turn: Turn | None = None
         self._task: asyncio.Task[None] | None = None
         self._closed = False
+        self._stamped = True
         self._pause = _STREAM_EVERY
         self._rescue: Path | None = None
         self._html: dict[str, tuple[str, str]] = {}
@@ -193,6 +194,12 @@ class OpenCanvas:
             self.show(back)
             self._around.report(Problem("taken_in", path=self.file.path))
 
+    def restamp(self) -> None:
+        """Let the list know the file as it is now, in case it is renamed after a crash."""
+        if not self._stamped and not self.unsaved:
+            self._stamped = True
+            self._around.canvas_list.restamp(self.id)
+
     def relist(self) -> None:
         self._around.canvas_list.remember(self.file.path, self.canvas.name, self.id)
 
@@ -204,7 +211,7 @@ class OpenCanvas:
         self._tell("patch", meta=self._meta())
 
     def _saved(self) -> None:
-        self.unsaved = False
+        self.unsaved = self._stamped = False
         if self._failure:
             self._failure = None
             self._tell("patch", meta=self._meta())
@@ -341,5 +348,5 @@ class OpenCanvas:
             self._around.report(Problem("rescued", path=self._rescue))
         elif self._failure:
             self._around.report(Problem("lost", path=self.file.path, reason=reason(self._failure)))
-        self._around.canvas_list.closed(self.id)
+        self._around.canvas_list.restamp(self.id)
         self.file.close()

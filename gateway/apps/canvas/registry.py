@@ -101,6 +101,7 @@ class CanvasRegistry:
     def follow(self) -> None:
         for opened in self.open_canvases.values():
             opened.follow()
+            opened.restamp()
 
     def list_rescued(self) -> None:
         """Put on the list the work that the last run could not save in its own folder."""

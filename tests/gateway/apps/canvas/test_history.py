@@ -4,6 +4,8 @@ import json
 import random
 import shutil
 
+import pytest
+
 from fold.gateway.apps.canvas import history, storage
 from tests.support.homes import FIXTURES
 
@@ -117,6 +119,30 @@ def test_a_drag_or_a_spell_of_typing_is_one_step_and_a_push_is_none(tab):
         seen.append((tab.cards[id]["y"], tab.cards[id]["text"]))
     # Typing over a whole text begins a new step, so that text can be had back.
     assert seen == [(0, "xy"), (0, "A long thought, " * 5), (0, "")]
+
+
+@pytest.mark.parametrize(
+    ("first", "over"),
+    [("A thought that took ten minutes to find.", "Pasted over it by mistake, and longer than it."),
+     ("想了十分钟才想到的一句话。", "误贴上来的另外一句话，比它还长。")],
+)  # fmt: skip
+def test_text_that_is_pasted_over_in_the_same_spell_can_be_had_back(tab, first, over):
+    id = tab.add("note")["id"]
+    for text in (first[:-1] + "x", first, over):
+        tab("edit", card=id, text=text, gesture="typing")
+    for left in (first, ""):
+        tab("undo", step=tab.history["undo"]["id"])
+        assert tab.cards[id]["text"] == left
+
+
+def test_typing_that_crosses_another_programs_change_keeps_both(served, tab):
+    id = tab.add("note")["id"]
+    tab("edit", card=id, text="Mine", base="", gesture="a")
+    with served.paused():
+        tab.file.write_text(tab.file.read_text().replace("Mine", "Theirs"))
+    tab.until(lambda: tab.cards[id]["text"] == "Theirs")
+    tab("edit", card=id, text="Mine, more", base="Mine", gesture="a")
+    assert texts(tab) == {"1": "Theirs", "2": "Mine, more"}
 
 
 def test_a_page_that_lags_does_not_pull_a_card_back(tab):

@@ -161,6 +161,16 @@ def test_a_canvas_that_was_renamed_while_closed_is_found_again(served, tab):
     assert (back.file, back.history["undo"]["title"]) == (path, "Ours")
 
 
+def test_a_canvas_that_was_renamed_after_a_crash_is_found_again(served, tab):
+    tab.add("note", text="Ours")
+    served.settle()
+    left_by_a_crash = (served.config / "canvases.json").read_bytes()
+    served.stop()
+    (served.config / "canvases.json").write_bytes(left_by_a_crash)
+    path = tab.file.rename(served.folder / "plan.canvas.json")
+    assert reopened(served, tab).file == path
+
+
 def test_a_change_from_outside_is_taken_in_and_can_be_undone(served, tab):
     tab.add("note", text="Kept"), tab.add("note", text="Deleted there")
     theirs = json.loads(tab.file.read_bytes()) | {"name": "Synced", "retired": ["2"]}

@@ -1,22 +1,16 @@
 """Nothing typed is lost and every change is undone: beside a streaming answer, and in two tabs."""
 
-import json
 import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.canvas_page import apart, middle, window
+from tests.support.canvas_page import apart, middle, saved, window
 from tests.support.processes import wait_for
 
 pytestmark = pytest.mark.xdist_group("canvas-keeping")  # one browser for the file
 SHORTCUTS = " and then 0 of n, f + - / too"
-
-
-def saved(server):
-    [file] = server.folder.glob("*.canvas.json")
-    return {card["number"]: card.get("text", "") for card in json.loads(file.read_bytes())["cards"]}
 
 
 def test_a_note_keeps_the_keyboard_from_its_first_key_and_wherever_it_goes(page, server):

@@ -7,13 +7,14 @@ import { Prose } from "../parts/Prose";
 import type { Card } from "../protocol";
 import { busy, remove, stop, visit } from "../state/actions";
 import { draftKey } from "../state/drafts";
-import { caughtKeys } from "../state/earlyKeys";
+import { handOver } from "../state/earlyKeys";
 import {
   cancelEditing,
   editable,
   finishEditing,
   isEditing,
   justOpened,
+  saveTyping,
   startEditing,
   type,
   useEditing,
@@ -51,7 +52,7 @@ export function CardView({ card }: { card: Card }) {
           onClick={() => remove([card])}
         />
       </div>
-      {question && <p className="asked">{card.purpose === "distill" ? card.title : card.text}</p>}
+      {question && <Question text={card.purpose === "distill" ? card.title : card.text} />}
       {card.kind === "block" && editing === undefined && !card.text.includes(card.title) && (
         <p className="asked">{card.title}</p>
       )}
@@ -68,6 +69,15 @@ export function CardView({ card }: { card: Card }) {
         />
       </div>
     </article>
+  );
+}
+
+function Question({ text }: { text: string }) {
+  const long = text.length > 400 || text.split("\n").length > 10;
+  return (
+    <p className={long ? "asked long nowheel nodrag" : "asked"} tabIndex={long ? 0 : undefined}>
+      {text}
+    </p>
   );
 }
 
@@ -99,10 +109,7 @@ function Editor({ card, text }: { card: Card; text: string }) {
   useEffect(() => {
     // The copy that is only being measured cannot take the keyboard.
     if (field.current!.closest("[inert]") || !justOpened.delete(card.id)) return;
-    const early = caughtKeys();
-    field.current!.focus({ preventScroll: true });
-    field.current!.setRangeText(early, text.length, text.length, "end");
-    if (early) type(card.id, field.current!.value);
+    handOver(field.current!, (value) => type(card.id, value));
   }, []);
   useLayoutEffect(() => {
     const editor = field.current!.parentElement!;
@@ -129,7 +136,9 @@ function Editor({ card, text }: { card: Card; text: string }) {
         rows={3}
         aria-label={t.edit}
         value={text}
-        onChange={(event) => type(card.id, event.target.value)}
+        onChange={({ target, nativeEvent }) => type(card.id, target.value, (nativeEvent as InputEvent).isComposing)}
+        onCompositionStart={saveTyping}
+        onCompositionEnd={({ currentTarget }) => type(card.id, currentTarget.value)}
         onKeyDown={(event) => {
           if (composing(event)) return;
           if (event.key === "Escape") void cancelEditing(card.id);

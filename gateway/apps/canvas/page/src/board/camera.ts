@@ -9,6 +9,8 @@ export const MAX_ZOOM = 2;
 export const FAR = 0.5;
 /** The board's edges, which the tools and the composer float over. */
 const MARGIN = { side: 32, top: 72, bottom: 96 };
+/** The composer is this much taller while a card is selected. */
+const SELECTION_ROW = 40;
 /** A new card is shown with room for its answer. */
 const EXPECTED_HEIGHT = 340;
 
@@ -59,11 +61,13 @@ export function cameraOn(flow: ReactFlowInstance, element: HTMLElement): Camera 
     },
     recall(box) {
       const [now, free, board] = [flow.getViewport(), room(), element.getBoundingClientRect()];
-      if (overlap(box, board)) return;
-      // The end of a long text is where the typing usually is.
-      const x = board.x + free.x + (free.width - box.width) / 2 - box.x;
-      const y = board.y + free.y + free.height / 2 - box.bottom;
-      void flow.setViewport({ ...now, x: now.x + x, y: now.y + y });
+      const [top, bottom] = [board.y + free.y, board.y + free.y + free.height - SELECTION_ROW];
+      const outside = Math.max(board.left - box.left, box.right - board.right);
+      const beside = outside > (box.width <= free.width ? 0 : box.width);
+      const x = beside ? board.x + free.x + (free.width - box.width) / 2 - box.x : 0;
+      const near = box.bottom > board.top && box.top < board.bottom;
+      const y = near ? Math.min(bottom - box.bottom, Math.max(0, top - box.top)) : (top + bottom) / 2 - box.bottom;
+      if (x || y) void flow.setViewport({ ...now, x: now.x + x, y: now.y + y });
     },
     sees(card) {
       const [{ x, y, zoom }, free] = [flow.getViewport(), room()];

@@ -8,12 +8,13 @@ import {
   type NodeProps,
   Position,
 } from "@xyflow/react";
-import { type FocusEvent, type FormEvent, memo, type MouseEvent, useLayoutEffect, useRef } from "react";
+import { type FocusEvent, type KeyboardEvent, memo, type MouseEvent, useLayoutEffect, useRef } from "react";
 import { IconButton } from "../parts/controls";
 import { unlink } from "../state/actions";
 import { state, update, useStore } from "../state/store";
 import { t } from "../text";
 import { CardView } from "./CardView";
+import { caretLine } from "./caret";
 import { heights } from "./Ruler";
 
 /** Using a card's controls does not select it: the next question would silently be about that card. */
@@ -21,8 +22,14 @@ function keepSelection(event: MouseEvent) {
   if ((event.target as Element).closest("button, a, textarea, .panel")) event.stopPropagation();
 }
 
-/** Typing in a card that has left the view brings it back. */
-const recall = ({ target }: FormEvent) => state().camera?.recall((target as Element).getBoundingClientRect());
+/** Typing, or moving the caret, brings it into view. */
+function recall({ target }: { target: EventTarget }) {
+  if (target instanceof HTMLTextAreaElement && target.isConnected) state().camera?.recall(caretLine(target));
+}
+
+function recallAfterMove(event: KeyboardEvent) {
+  if (/^(Arrow|Page|Home|End)/.test(event.key)) requestAnimationFrame(() => recall(event));
+}
 
 // Inside "nokey", keys belong to the card's own controls, and Shift with a click begins no box.
 const CardNode = memo(
@@ -40,7 +47,15 @@ const CardNode = memo(
     // A window that loses the keyboard gives it back to the same field.
     const onBlur = () => document.hasFocus() && state().typingIn === id && update({ typingIn: null });
     return (
-      <div ref={holder} className="nokey" onClick={keepSelection} onFocus={onFocus} onBlur={onBlur} onInput={recall}>
+      <div
+        ref={holder}
+        className="nokey"
+        onClick={keepSelection}
+        onFocus={onFocus}
+        onBlur={onBlur}
+        onInput={recall}
+        onKeyDown={recallAfterMove}
+      >
         <CardView card={card} />
         {Object.values(Position).map((side) => {
           const open = side === Position.Left || side === Position.Right;

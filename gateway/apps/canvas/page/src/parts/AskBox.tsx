@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef } from "react";
 import { create } from "zustand";
 import { ask, escape, running } from "../state/actions";
+import { betweenWords } from "../state/composition";
 import { getDraft, setDraft, useDraft } from "../state/drafts";
 import { useOnline } from "../state/store";
 import { t } from "../text";
@@ -24,6 +25,7 @@ export function AskBox(props: { draft: string; sources: string[]; label: string;
     if (!text.trim() || sending) return;
     useSending.setState({ [props.draft]: true });
     if (await ask(text, props.sources)) {
+      await new Promise<void>(betweenWords);
       // Whatever was typed in the meantime stays.
       const now = getDraft(props.draft) ?? "";
       setDraft(props.draft, (now.startsWith(text) ? now.slice(text.length) : now) || undefined);

@@ -2,8 +2,8 @@
 import { byNumber, present } from "../layout";
 import type { Card, Point } from "../protocol";
 import { t } from "../text";
-import { draftKey, getDraft, setDraft } from "./drafts";
-import { catchKeys, caughtKeys } from "./earlyKeys";
+import { typeInComposer } from "./drafts";
+import { catchKeys } from "./earlyKeys";
 import { startEditing } from "./editing";
 import { claim } from "./geometry";
 import { flush, offerUndo } from "./history";
@@ -47,11 +47,11 @@ export async function ask(text: string, sources: string[]): Promise<boolean> {
 }
 
 export async function addNote(at?: Point) {
-  const [question, canvas] = [draftKey("ask"), state().canvas?.id];
+  const canvas = state().canvas?.id;
   catchKeys();
   const made = await attempt("add_note", { ...at });
   if (made && state().canvas?.id === canvas) startEditing(state().cards.get(made.card));
-  else setDraft(question, (getDraft(question) ?? "") + caughtKeys() || undefined);
+  else typeInComposer();
   await reveal(made?.card);
 }
 

@@ -2,6 +2,7 @@
 // its card's element, a reload and the window. Every window shows the same drafts.
 import { create } from "zustand";
 import { t } from "../text";
+import { handOver } from "./earlyKeys";
 import { fail, state } from "./store";
 
 const PREFIX = "fold-canvas/";
@@ -35,4 +36,13 @@ export function setDraft(key: string, text: string | undefined) {
   } catch {
     fail(t.draftNotKept);
   }
+}
+
+/** Keys that have lost their field go on in the composer, after `text`, and are not taken for shortcuts. */
+export function typeInComposer(text = "") {
+  const [key, field] = [draftKey("ask"), document.querySelector<HTMLTextAreaElement>(".composer textarea")];
+  if (text) setDraft(key, [getDraft(key), text].filter(Boolean).join("\n"));
+  if (!field) return;
+  field.value = getDraft(key) ?? "";
+  handOver(field, (all) => setDraft(key, all));
 }

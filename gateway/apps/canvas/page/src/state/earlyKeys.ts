@@ -1,6 +1,7 @@
 // An editor for a new note appears a moment after it is asked for. Until then an unseen field has
 // the keyboard, so that the first words are neither lost nor taken for shortcuts.
 import { t } from "../text";
+import { betweenWords } from "./composition";
 
 let field: HTMLTextAreaElement | undefined;
 
@@ -10,10 +11,16 @@ export function catchKeys() {
   field.focus({ preventScroll: true });
 }
 
-/** What was typed in the meantime. */
-export function caughtKeys(): string {
-  const text = field?.value ?? "";
-  field?.remove();
-  field = undefined;
-  return text;
+/** Gives `to` the keyboard, and what was typed in the meantime. `changed` is told its new text. */
+export function handOver(to: HTMLTextAreaElement, changed: (text: string) => void) {
+  const give = () => {
+    const early = field?.value ?? "";
+    to.focus({ preventScroll: true });
+    field?.remove();
+    field = undefined;
+    to.setRangeText(early, to.value.length, to.value.length, "end");
+    if (early) changed(to.value);
+  };
+  if (field) betweenWords(give);
+  else give();
 }

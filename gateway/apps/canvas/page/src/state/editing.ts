@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import type { Card } from "../protocol";
 import { t } from "../text";
-import { draftKey, draftsUnder, setDraft } from "./drafts";
+import { draftKey, draftsUnder, setDraft, typeInComposer } from "./drafts";
 import { catchKeys } from "./earlyKeys";
 import { offerUndo } from "./history";
 import { Disconnected, failUnlessDisconnected, request } from "./socket";
@@ -23,8 +23,11 @@ type Editor = {
   base: string;
   original: string;
   saving?: Promise<void>;
+  /** Its card was deleted under the person's hands, so even text that was saved needs a new one. */
+  orphaned?: boolean;
 };
 
+const unsaved = ({ text, base, orphaned }: Editor) => text !== base || Boolean(orphaned);
 const editors = new Set<Editor>();
 const useTexts = create<Record<string, string>>(() => ({}));
 const mine = () => [...editors].filter(({ canvas }) => canvas === state().canvas?.id);
@@ -33,7 +36,7 @@ const publish = () => useTexts.setState(Object.fromEntries(mine().map(({ card, t
 let timer: number | undefined;
 
 export const useEditing = (card: string) => useTexts((texts): string | undefined => texts[card]);
-export const useUnsavedTyping = () => useTexts(() => mine().some(({ text, base }) => text !== base));
+export const useUnsavedTyping = () => useTexts(() => mine().some(unsaved));
 export const isEditing = (card: string) => Boolean(editorOf(card));
 export const editable = (card: Card) =>
   card.kind === "question" ? card.status === "done" : card.kind === "note" || card.kind === "block";
@@ -56,12 +59,13 @@ function takeKeyboard(card: string) {
   publish();
 }
 
-export function type(card: string, text: string) {
+/** A word that an input method is still composing is kept as a draft, and saved once it is chosen. */
+export function type(card: string, text: string, composing = false) {
   const editor = editorOf(card);
   if (!editor) return;
   editor.text = text;
   keep(editor);
-  timer ??= setTimeout(saveTyping, SAVE_AFTER_MS);
+  if (!composing) timer ??= setTimeout(saveTyping, SAVE_AFTER_MS);
 }
 
 function keep({ key, card, text, base, gesture }: Editor) {
@@ -78,7 +82,7 @@ export async function saveTyping() {
 
 async function save(editor: Editor) {
   while (editor.saving) await editor.saving;
-  if (editor.text === editor.base || state().connection !== "online" || !mine().includes(editor)) return;
+  if (!unsaved(editor) || state().connection !== "online" || !mine().includes(editor)) return;
   const { card, text, base, gesture } = editor;
   editor.saving = request("edit", { card, text, base, gesture })
     .then((saved) => {
@@ -86,10 +90,11 @@ async function save(editor: Editor) {
       if (saved.card !== card) {
         Object.assign(editor, { card: saved.card, original: text });
         keptApart(saved.card);
-        if (state().typingIn === card) {
-          catchKeys();
-          takeKeyboard(saved.card);
-        }
+      }
+      if (state().cards.has(saved.card) && (editor.orphaned || (saved.card !== card && state().typingIn === card))) {
+        editor.orphaned = false;
+        catchKeys();
+        takeKeyboard(saved.card);
       }
       keep(editor);
     }, failUnlessDisconnected)
@@ -112,7 +117,7 @@ export async function finishEditing(card: string) {
   const editor = editorOf(card);
   if (!editor) return;
   await save(editor);
-  if (editor.text === editor.base) close(editor);
+  if (!unsaved(editor)) close(editor);
   else if (state().connection !== "online") fail(new Disconnected(t.notSent));
 }
 
@@ -126,10 +131,26 @@ export async function cancelEditing(card: string) {
   if (done?.step) offerUndo(t.discarded, done.step);
 }
 
+/** Another window or program is taking away these cards, and one of them may have the keyboard. */
+export function rescueTyping(removed: string[]) {
+  const field = document.hasFocus() ? document.activeElement : null;
+  const card = field?.closest<HTMLElement>("[data-card]")?.dataset.card;
+  if (!card || !removed.includes(card) || !(field instanceof HTMLTextAreaElement)) return;
+  const editor = field.closest(".editor") && editorOf(card);
+  if (editor && editor.text !== editor.original) {
+    editor.orphaned = true;
+    catchKeys();
+    void save(editor);
+  } else {
+    typeInComposer(editor ? "" : field.value);
+    if (!editor) setDraft(draftKey("ask", card), undefined);
+  }
+}
+
 /** An editor with nothing unsaved shows what another window has made of its card. */
 export function followCards() {
   for (const editor of mine()) {
-    if (editor.saving || editor.text !== editor.base) continue;
+    if (editor.saving || unsaved(editor)) continue;
     const card = state().cards.get(editor.card);
     if (!card || !editable(card)) close(editor);
     else if (written(card) !== editor.base) editor.text = editor.base = editor.original = written(card);

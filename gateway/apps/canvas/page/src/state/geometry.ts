@@ -1,8 +1,8 @@
 // Positions and heights. The page decides them at once, and the server hears a moment later.
-import { forest, GUESSED_HEIGHT, makeRoom, overlap, present, spotFor } from "../layout";
+import { bottom, forest, GUESSED_HEIGHT, makeRoom, overlap, present, spotFor } from "../layout";
 import { type Card, type Gesture, type Place, type Point, type Reason, REASONS } from "../protocol";
 import { Disconnected, failUnlessDisconnected, request } from "./socket";
-import { state, update, useStore } from "./store";
+import { state, update, useStore, visibleCards } from "./store";
 
 /** Apart, because a place sent along with a height could undo a move made in another window. */
 const unsent = { places: new Map<string, Reason>(), heights: new Set<string>() };
@@ -122,7 +122,9 @@ export function placeNewCards() {
 export function measured(heights: Iterable<[id: string, height: number]>) {
   const cards = new Map(state().cards);
   const unmeasured = new Set(state().unmeasured);
+  const { camera } = state();
   let changed = false;
+  let shrunk: Card | undefined;
   for (const [id, height] of heights) {
     const card = cards.get(id);
     if (!card || !height) continue;
@@ -130,11 +132,17 @@ export function measured(heights: Iterable<[id: string, height: number]>) {
     if (unmeasured.delete(id) || height !== card.height) {
       const now = { ...card, height };
       if (height > card.height) put(cards, makeRoom(now, card.height, cards), "push");
+      if (height < card.height && camera?.sees(card) && !camera.sees(now)) shrunk = now;
       put(cards, [now], "height");
       changed = true;
     }
   }
   if (changed) update({ cards, unmeasured });
+  // The view was on the end of a long card that is now shorter, and would be left empty.
+  if (shrunk && camera && !visibleCards().some(camera.sees)) {
+    const height = Math.min(shrunk.height, 2 * GUESSED_HEIGHT);
+    camera.show({ ...shrunk, y: bottom(shrunk) - height, height });
+  }
 }
 
 export async function tidy() {

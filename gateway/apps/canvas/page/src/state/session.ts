@@ -1,7 +1,8 @@
 // Keeps the store in step with the server: which canvas is open, and what has changed on it.
 import type { Canvas, Patch, SentCard, ServerEvent } from "../protocol";
 import { speak, t } from "../text";
-import { followCards, recoverTyping, watchTyping } from "./editing";
+import { watchComposition } from "./composition";
+import { followCards, recoverTyping, rescueTyping, watchTyping } from "./editing";
 import { accept, forgetGeometry, placeNewCards, reconcile, saveGeometry } from "./geometry";
 import { flush } from "./history";
 import { announcePresence, watchPresence } from "./presence";
@@ -21,6 +22,7 @@ export function start() {
     void open().then(recoverTyping);
   });
   addEventListener("pagehide", saveGeometry);
+  watchComposition();
   watchPresence();
   watchPresses();
   watchTyping();
@@ -99,6 +101,7 @@ const looks = (card: SentCard) => [card.html, card.text, card.status, card.warni
 function apply(patch: Patch, opening = false) {
   const before = state();
   if (before.canvas?.id !== patch.canvas) return;
+  rescueTyping(patch.removed ?? []);
   const canvas = patch.meta ? { ...before.canvas, ...patch.meta } : before.canvas;
   const cards = new Map(before.cards);
   const unmeasured = new Set(before.unmeasured);

@@ -5,6 +5,10 @@ import { fail, update } from "./store";
 
 export class Disconnected extends Error {}
 
+/** Well under the size at which the server would drop the connection. */
+const LONGEST_TEXT = 2_000_000;
+const tooLong = (args: object) => "text" in args && String(args.text).length > LONGEST_TEXT;
+
 const waiting = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
 let socket: WebSocket | undefined;
 let listener: (event: ServerEvent) => void;
@@ -48,6 +52,7 @@ function receive(frame: ServerEvent | { id: number; ok: boolean; result: never; 
 export function request<Op extends keyof Ops>(op: Op, args: Ops[Op][0]): Promise<Ops[Op][1]> {
   return new Promise((resolve, reject) => {
     if (socket?.readyState !== WebSocket.OPEN) return reject(new Disconnected(t.notSent));
+    if (tooLong(args)) return reject(new Error(t.tooLong));
     waiting.set(++lastId, { resolve, reject });
     // Half of a surrogate pair, which a selection can cut off, has no UTF-8 form.
     const whole = (_: string, value: unknown) => (typeof value === "string" ? value.toWellFormed() : value);

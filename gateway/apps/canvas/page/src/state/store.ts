@@ -51,7 +51,7 @@ export type Camera = {
   sees(card: Card): boolean;
   /** Pans until this part of the screen is clear of the composer, without losing its top. */
   raise(box: DOMRect): void;
-  /** Pans back to this part of the screen, if none of it is in view. */
+  /** Pans until this line of text is in view, and clear of the tools and the composer. */
   recall(box: DOMRect): void;
 };
 

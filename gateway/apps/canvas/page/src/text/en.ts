@@ -14,6 +14,7 @@ export const en = {
   notSent: "Not sent: the page is not connected.",
   interrupted: "The connection dropped before the server answered. Check whether your last action took effect.",
   draftNotKept: "The browser will not store what you are typing, so a reload would lose it.",
+  tooLong: "Not sent: a card holds up to two million characters. Shorten the text, or put it in a file and add that.",
   broke: (why: string) => `The page ran into an error: ${why}`,
   noImage: (name: string) => `Could not load the picture ${name}`,
   reload: "Reload",

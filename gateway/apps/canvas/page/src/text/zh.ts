@@ -13,6 +13,7 @@ export const zh: typeof en = {
   notSent: "没有发出：页面尚未连接。",
   interrupted: "服务还没回应，连接就断了。请看一下刚才的操作是否生效。",
   draftNotKept: "浏览器不允许保存草稿，重新载入页面会丢失正在输入的内容。",
+  tooLong: "未发送：一张卡最多两百万字。请缩短文字，或存成文件再放上画布。",
   broke: (why) => `页面出错了：${why}`,
   noImage: (name) => `图片 ${name} 加载失败`,
   reload: "重新载入",
