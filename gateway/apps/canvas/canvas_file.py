@@ -22,7 +22,7 @@ class CanvasFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._tracker = Tracker()
-        self._refused = b""  # what another program wrote, and could not be taken in
+        self._refused: bytes | None = None  # what another program wrote, and could not be taken in
         read_bytes(path)  # locking would create the folder of a canvas that has gone
         with writing(path):
             try:
@@ -58,13 +58,20 @@ class CanvasFile:
     def take_in(self) -> Change | None:
         """Take in what another program has written, if it can be. Gives what takes that back."""
         with suppress(Problem):  # it may be in the middle of writing
-            if (data := read_bytes(self.path)) not in (self._written, self._refused):
+            if (data := read_bytes(self.path)) == self._written:
+                self._refused = None
+            elif data != self._refused:
                 self._refused = data
                 base, theirs = (parse(self.path, each) for each in (self._written, data))
                 if back := merge(self.canvas, base, theirs):
-                    self._written, self._refused = data, b""
+                    self._written, self._refused = data, None
                     return back
         return None
+
+    @property
+    def overwritten(self) -> bool:
+        """Whether the file holds what could not be taken in, so that no file holds this canvas."""
+        return self._refused is not None
 
     def save(self) -> bool:
         """False, with nothing written, if the file has gone or holds what was not taken in."""
@@ -106,6 +113,7 @@ class CanvasFile:
             if not replace_unchanged(self.path, data, expected, drafted=tracker.watch):
                 return False
             self._written, self._tracker, tracker = data, tracker, self._tracker
+            self._refused = None
         finally:
             tracker.close()
         with suppress(OSError):  # some network disks cannot sync a folder

@@ -153,13 +153,17 @@ class OpenCanvas:
     # The file.
 
     def save(self) -> None:
-        if self._saving:
-            self._saving.cancel()
-        self._saving = None
+        failure = None
         try:
             self._write()
         except OSError as error:
-            self._failed(error)
+            failure = error
+        finally:
+            if self._saving:
+                self._saving.cancel()
+            self._saving = None
+        if failure:
+            self._failed(failure)
         else:
             self._saved()
 
@@ -193,6 +197,8 @@ class OpenCanvas:
             self.history.record("outside", back)
             self.show(back)
             self._around.report(Problem("taken_in", path=self.file.path))
+        if self.file.overwritten:
+            self._save_soon()
 
     def restamp(self) -> None:
         """Let the list know the file as it is now, in case it is renamed after a crash."""

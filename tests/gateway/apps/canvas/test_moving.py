@@ -120,16 +120,18 @@ def test_a_rename_before_any_step_of_a_save_leaves_one_file(system, served, tab)
             path.rename(served.folder / f"plan {step}.canvas.json")
 
     for step in racing(served, tab, rename):
-        [path] = served.folder.glob("*.json")
-        assert f"Ours {step}" in path.read_text() and tab.meta["file"] == str(path)
+        with served.paused():
+            [path] = served.folder.glob("*.json")
+            assert f"Ours {step}" in path.read_text() and tab.meta["file"] == str(path)
     assert tab.notices() == []
 
 
 def test_a_program_that_is_halfway_through_its_write_is_waited_for(served, tab, monkeypatch):
     theirs = tab.file.read_text().replace('"cards"', '"name": "Synced", "cards"')
-    tab.file.write_text(theirs[:20])
     clock = SimpleNamespace(**vars(time) | {"sleep": lambda s: s and tab.file.write_text(theirs)})
     monkeypatch.setattr(open_canvas, "time", clock)
+    with served.paused():
+        tab.file.write_text(theirs[:20])
     tab.add("note", text="Ours")
     assert list(served.folder.glob("*.json")) == [tab.file]
     assert "Synced" in tab.file.read_text() and "Ours" in tab.file.read_text()
@@ -211,6 +213,17 @@ def test_an_older_or_unreadable_version_is_left_and_the_page_keeps_its_work(serv
         ("changed_outside", True)
     ]
     assert len({entry["id"] for entry in back("folders")["canvases"]}) == 2
+
+
+@pytest.mark.parametrize(
+    ("theirs", "then"), [('{"fold_canvas": 1, "cards": []}', "wait"), ("<<<", "quit"), ("", "quit")]
+)
+def test_work_that_was_overwritten_is_saved_again_with_no_further_change(served, tab, theirs, then):
+    tab.add("note", text="Ours")
+    tab.file.write_text(theirs)
+    if then == "wait":
+        assert tab.until(tab.notices)[0]["code"] == "changed_outside"
+    assert (texts(reopened(served, tab)), tab.file.read_text()) == (["Ours"], theirs)
 
 
 @pytest.mark.parametrize("name", [".trash/a.canvas.json", "a.canvas.json.bak"])

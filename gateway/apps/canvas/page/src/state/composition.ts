@@ -8,8 +8,10 @@ export function watchComposition() {
   for (const type of ["compositionend", "focusout"]) addEventListener(type, () => (field = null), true);
 }
 
+export const midWord = () => field !== null && field === document.activeElement;
+
 /** At once, or as soon as the word that is being composed has been chosen. */
 export function betweenWords(run: () => void) {
-  if (field && field === document.activeElement) setTimeout(() => betweenWords(run), 15);
+  if (midWord()) setTimeout(() => betweenWords(run), 15);
   else run();
 }

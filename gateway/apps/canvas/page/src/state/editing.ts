@@ -2,6 +2,7 @@
 import { create } from "zustand";
 import type { Card } from "../protocol";
 import { t } from "../text";
+import { midWord } from "./composition";
 import { draftKey, draftsUnder, setDraft, typeInComposer } from "./drafts";
 import { catchKeys } from "./earlyKeys";
 import { offerUndo } from "./history";
@@ -23,6 +24,7 @@ type Editor = {
   base: string;
   original: string;
   saving?: Promise<void>;
+  composing?: boolean;
   /** Its card was deleted under the person's hands, so even text that was saved needs a new one. */
   orphaned?: boolean;
 };
@@ -63,9 +65,9 @@ function takeKeyboard(card: string) {
 export function type(card: string, text: string, composing = false) {
   const editor = editorOf(card);
   if (!editor) return;
-  editor.text = text;
+  Object.assign(editor, { text, composing });
   keep(editor);
-  if (!composing) timer ??= setTimeout(saveTyping, SAVE_AFTER_MS);
+  timer ??= setTimeout(saveTyping, SAVE_AFTER_MS);
 }
 
 function keep({ key, card, text, base, gesture }: Editor) {
@@ -82,6 +84,7 @@ export async function saveTyping() {
 
 async function save(editor: Editor) {
   while (editor.saving) await editor.saving;
+  if (editor.composing && midWord()) return;
   if (!unsaved(editor) || state().connection !== "online" || !mine().includes(editor)) return;
   const { card, text, base, gesture } = editor;
   editor.saving = request("edit", { card, text, base, gesture })
