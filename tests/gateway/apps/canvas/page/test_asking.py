@@ -110,10 +110,10 @@ def test_the_agent_and_its_model_are_chosen_on_the_canvas(page):
 def test_a_lost_connection_keeps_what_was_typed_and_comes_back(page, server):
     page.note("Kept", "1")
     page.card("1").locator(".prose").dblclick()
-    page.card("1").locator(".editor textarea").fill("Kept, and changed")
     server.stop()
     banner = page.tab.locator(".banner")
     expect(banner).to_contain_text("Not connected")
+    page.card("1").locator(".editor textarea").fill("Kept, and changed")
     page.composer.fill("Still there?")
     page.composer.press("Enter")
     expect(page.tab.locator(".notice")).to_contain_text("Not sent")
