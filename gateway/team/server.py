@@ -2,16 +2,20 @@
 
 import asyncio
 import logging
+import math
+import threading
+import time
 from collections.abc import Callable
 from functools import cached_property, partial
 from urllib.parse import unquote, urlsplit
 
 from anyio.to_thread import current_default_thread_limiter
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fold.gateway.runtime.health import Health
 from fold.gateway.runtime.logs import account_of, log
@@ -26,7 +30,7 @@ from fold.gateway.team.team import RECENT, Team
 from fold.gateway.team.vitals import verdict
 from fold.gateway.team.watch import Watch
 from fold.gateway.web.answers import answer
-from fold.gateway.web.api import api_route, widget_route
+from fold.gateway.web.api import ARRIVED, api_route, widget_route
 from fold.gateway.web.app import guarded, routed
 from fold.gateway.web.board import board_route
 from fold.gateway.web.doors import Door, Visitor, unknown_token
@@ -68,6 +72,13 @@ class _PersonSite:
         wake = partial(_wake, team, person.id)
         self._site = _CountingSite(PersonGateway(self.home), wake, Health())
         self._apps: dict[str, ASGIApp] = {}
+        self._asked_at, self._lock = -math.inf, threading.Lock()
+
+    def follow(self, person: Person, asked_at: float) -> None:
+        """Takes their tokens as they are now. A slow look-up must not bring a revoked one back."""
+        with self._lock:
+            if asked_at >= self._asked_at:
+                self.home.person, self._asked_at = person, asked_at
 
     @cached_property
     def door(self) -> Door:
@@ -98,15 +109,16 @@ class TeamServer:
 
     def admit(self, token: str) -> Visitor:
         """A send-only token names its person, so the inlets need no /p/NAME/."""
-        log_id = log_id_in(token)
+        log_id, asked_at = log_id_in(token), time.perf_counter()
         for person in self._team.with_log(log_id) if log_id.isalnum() else ():
-            site = self._site_for(person)
+            site = self._site_for(person, asked_at)
             if Tokens(site.home).find(token):
                 return site.door.admit(token)
         raise unknown_token(token)
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
         current_default_thread_limiter().total_tokens = _THREADS
+        scope, receive = await _with_short_body(scope, receive)
         try:
             app, scope = await self._find(scope)
         except Exception as error:
@@ -137,11 +149,12 @@ class TeamServer:
         raise FoldError("not_found", "A person's routes are under /p/NAME/.")
 
     def _site_of(self, name: str) -> _PersonSite:
-        return self._site_for(self._team.person(name))
+        asked_at = time.perf_counter()
+        return self._site_for(self._team.person(name), asked_at)
 
-    def _site_for(self, person: Person) -> _PersonSite:
+    def _site_for(self, person: Person, asked_at: float) -> _PersonSite:
         site = self._sites.get(person)
-        site.home.person = person  # with their tokens as they are now
+        site.follow(person, asked_at)
         return site
 
     def _refusal(self, error: Exception) -> Response:
@@ -169,6 +182,19 @@ class TeamServer:
             return refusal if self._refusals.allows() else slow_down()
         text = await run_in_threadpool(exposition, self._team)
         return Response(text, headers={"Content-Type": MEDIA_TYPE})
+
+
+async def _with_short_body(scope: Scope, receive: Receive) -> tuple[Scope, Receive]:
+    """Waits for a body of under 10,000 bytes, so that the tokens need not be read again after."""
+    length = Headers(scope=scope).get("content-length", "")
+    if not (scope["path"].split("/")[-2:-1] == ["v1"] and 0 < len(length) < 5):
+        return scope, receive
+    unread = [await receive()]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return {**scope, ARRIVED: not unread[0].get("more_body")}, again
 
 
 def _wake(team: Team, person: int) -> None:

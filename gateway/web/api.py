@@ -33,6 +33,7 @@ from fold.kernel.checks import too_large
 from fold.kernel.errors import FoldError, Json, invalid
 
 LARGEST_SOURCE = 36 << 20  # bytes; a mail with 25 MB of attachments fits
+ARRIVED = "arrived"  # in a request's scope: all of it had come before its tokens were read
 _RENDERINGS_AT_ONCE = 4
 
 
@@ -116,7 +117,8 @@ class _Endpoints:
 
         def run(**page: int) -> Any:
             # A token may be revoked while its call waits, or while its body arrives.
-            self._grant(request)
+            if not (operation.writes and "wait" not in query and request.scope.get(ARRIVED)):
+                self._grant(request)
             body = None if data is None else parse_json(data, "the body")
             actor = writer(grant, query.get("actor"), self._sign_in.tokens.grants)
             now = clock = self._gateway.clock()

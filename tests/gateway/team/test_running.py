@@ -1,7 +1,10 @@
 """`fold serve --database` and `fold worker`, as processes."""
 
+import asyncio
+import json
 import logging
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -16,6 +19,7 @@ from fold import FoldStore
 from fold.gateway.team.overdue import is_overdue
 from fold.gateway.team.server import TeamServer
 from fold.gateway.team.worker import Worker
+from fold.gateway.web.tokens import Tokens
 from tests.support.batches import ask
 from tests.support.homes import ALERTS, FOLD
 from tests.support.ntfy import NtfyServer, Phone
@@ -118,3 +122,33 @@ def test_health_is_degraded_while_someones_ring_is_overdue(team, tmp_path):
         assert is_overdue(team.database, team.person("ann").id)
         assert not is_overdue(team.database, bob.person.id)
         assert health(id="visa", kind="done") == "ok"
+
+
+@pytest.mark.parametrize("early", [0, 10], ids=["all of it", "the rest"])
+def test_a_token_that_is_revoked_while_a_body_arrives_writes_nothing(team, early):
+    home, body = add(team, "ann"), json.dumps({"batch_id": "b", "declarations": [ask("visa")]})
+    headers = {"Authorization": f"Bearer {token(home)}", "Content-Length": str(len(body))}
+
+    async def pieces():
+        if early:
+            yield body[:early].encode()
+        await asyncio.to_thread(Tokens(home).revoke, "agent")
+        yield body[early:].encode()
+
+    async def call(app):
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app)) as web:
+            return await web.post("http://team/p/ann/v1/commit", content=pieces(), headers=headers)
+
+    with closing(TeamServer(team)) as server, ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, call(server.app)).result().status_code == 401
+    assert FoldStore(home).state()["revision"] == "r0"
+
+
+def test_a_slow_look_up_brings_no_revoked_token_back(team):
+    home = add(team, "ann")
+    token(home)
+    asked_at, before = time.perf_counter(), team.person("ann")
+    Tokens(home).revoke("agent")
+    with closing(TeamServer(team)) as server:
+        now = server._site_of("ann").home.person
+        assert server._site_for(before, asked_at).home.person is now
