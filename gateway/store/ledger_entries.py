@@ -79,15 +79,11 @@ class Entries:
 
     def show(self, channel: str, items: Iterable[str], event_seq: int, *, noticed: bool) -> None:
         """`noticed`: it rang or was briefed, so a reply is now taken to mean this version."""
-        otherwise = "UPDATE SET event_seq = ?3" if noticed else "NOTHING"
-        query = f"INSERT INTO shown VALUES (?1, ?2, ?3) ON CONFLICT (item, channel) DO {otherwise}"
-        self._db.executemany(query, ((item, channel, event_seq) for item in items))
+        self._mark("shown", channel, items, event_seq, again=noticed)
 
     def give_whole(self, channel: str, items: Iterable[str], event_seq: int) -> None:
         """Records that these items were sent whole, so a typed pick of this version counts."""
-        query = "INSERT INTO wholes VALUES (?1, ?2, ?3) ON CONFLICT (item, channel) DO UPDATE"
-        rows = ((item, channel, event_seq) for item in items)
-        self._db.executemany(f"{query} SET event_seq = ?3", rows)
+        self._mark("wholes", channel, items, event_seq, again=True)
 
     def read(self, reader: str, send: str, reading: LastReading) -> None:
         row = (reader, send, reading.event_seq, reading.at.isoformat(), json.dumps(reading.items))
@@ -210,6 +206,15 @@ class Entries:
         self._db.execute("DELETE FROM readings WHERE reader = ?", (channel,))
         query = "UPDATE deliveries SET key = NULL, event_seq = 0 WHERE channel = ?"
         self._db.execute(query, (channel,))
+
+    def _mark(
+        self, table: str, channel: str, items: Iterable[str], event_seq: int, *, again: bool
+    ) -> None:
+        if names := sorted(set(items)):
+            rows = "SELECT value, ?2, ?3 FROM json_each(?1) WHERE TRUE"
+            otherwise = "UPDATE SET event_seq = ?3" if again else "NOTHING"
+            query = f"INSERT INTO {table} {rows} ON CONFLICT (item, channel) DO {otherwise}"
+            self._db.execute(query, (json.dumps(names), channel, event_seq))
 
     def _open_inbox(self, channel: str) -> None:
         self._db.execute(f"INSERT INTO inboxes (channel) VALUES (?) {_ONCE}", (channel,))
