@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from functools import cache
 from typing import Literal, TypeVar, get_args, get_origin
 from urllib.parse import unquote, urlsplit
 
@@ -29,13 +30,19 @@ class Options(BaseModel):
         """Keys, and values that are one of a few words, may be in any letter case."""
         if not isinstance(table, dict):
             return table
-        kinds = {spec.alias or name: spec.annotation for name, spec in cls.model_fields.items()}
-        known = with_known_keys(table, kinds)
-        return {key: respelled(value, _words(kinds.get(key))) for key, value in known.items()}
+        words = _words_of(cls)
+        known = with_known_keys(table, words)
+        return {key: respelled(value, words.get(key, [])) for key, value in known.items()}
 
 
 class HttpOptions(Options):
     ca_file: str | None = None  # the certificate of a private authority
+
+
+@cache
+def _words_of(model: type[BaseModel]) -> dict[str, list[str]]:
+    """By key."""
+    return {spec.alias or n: _words(spec.annotation) for n, spec in model.model_fields.items()}
 
 
 def _words(kind: object) -> list[str]:

@@ -1,13 +1,13 @@
 """An item's body, parsed once for every medium, and written as a document's blocks."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from fold.kernel.document import Block, Line, Span, line
 from fold.kernel.model import Item
 from fold.kernel.run_on import pieces
+from fold.kernel.values import replace
 
 if TYPE_CHECKING:
     from markdown_it.token import Token

@@ -1,12 +1,12 @@
 """What any brief is made of: an entry for one item, and lines on what is neglected."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from fold.kernel.annotations import Annotation
 from fold.kernel.document import Block, Span, line
 from fold.kernel.model import URGENT_WEIGHTS, Item
+from fold.kernel.values import replace
 from fold.renderers import neglect
 from fold.renderers.api import RenderRequest
 from fold.renderers.cutting import shorten_to

@@ -6,7 +6,6 @@ Each matter has a `Length`. When not all fit, `_steps` says which grow first.
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from enum import IntEnum
 from itertools import chain, zip_longest
 
@@ -17,6 +16,7 @@ from fold.kernel.model import WEIGHTS, Item
 from fold.kernel.news import last_said, missed
 from fold.kernel.reasons import REASONS
 from fold.kernel.streams import messages_since
+from fold.kernel.values import replace
 from fold.renderers.api import Artifact, RenderRequest
 from fold.renderers.entries import Entries
 from fold.renderers.phrases import dotted, label, timing

@@ -1,11 +1,11 @@
 """A question in full, as text: all that a person must be able to read before they choose."""
 
-from dataclasses import replace
 from datetime import tzinfo
 
 from fold.kernel.document import Block, Span, line
 from fold.kernel.model import Item
 from fold.kernel.snapshot import Snapshot
+from fold.kernel.values import replace
 from fold.renderers.body import body_blocks, text_lines
 from fold.renderers.phrases import choices, file_name, heading, one_line
 from fold.renderers.streams import ALL_EARLIER, earlier_blocks, run_length

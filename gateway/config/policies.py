@@ -22,8 +22,12 @@ class Abilities:
 
     @classmethod
     def of(cls, channel: Channel) -> "Abilities":
-        hears = isinstance(channel, Receives | Hooks)
-        return cls(channel.limits, hears, isinstance(channel, Clears), isinstance(channel, Knocks))
+        clears, knocks = isinstance(channel, Clears), isinstance(channel, Knocks)
+        return cls(channel.limits, hears(channel), clears, knocks)
+
+
+def hears(channel: Channel) -> bool:
+    return isinstance(channel, Receives | Hooks)
 
 
 def policies(config: Config, able: Mapping[str, Abilities], log_id: str) -> dict[str, Policy]:
@@ -32,6 +36,10 @@ def policies(config: Config, able: Mapping[str, Abilities], log_id: str) -> dict
         route for route in config.routes if route.to in able and not able[route.to].limits.speaker
     )
     return {name: _policy(config, routes, able, name, log_id) for name in able}
+
+
+def policy_name(log_id: str, channel: str) -> str:
+    return f"{log_id}/{channel}"
 
 
 def _policy(
@@ -62,7 +70,7 @@ def _policy(
     regular = any(feed.crons and renderer_traits(feed.send).regular for feed in wanted)
     read = not limits.speaker and bool(rules or regular)
     return Policy(
-        f"{log_id}/{name}",
+        policy_name(log_id, name),
         tuple(replace(rule, lesser=lesser) for rule in rules),
         tuple(feeds.values()),
         QuietHours(quiet.start, quiet.until, quiet.but) if quiet else None,

@@ -2,6 +2,7 @@
 
 import re
 from datetime import time, timedelta
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
@@ -15,17 +16,19 @@ from fold.kernel import when
 from fold.kernel.model import KINDS, URGENT_WEIGHTS, WEIGHTS
 from fold.kernel.tidying import TIDY_AFTER
 
+_read_clock = lru_cache(2048)(when.time_of_day)  # a team's people write the same few
+
 
 def _time_of_day(value: object) -> time:
     if isinstance(value, time):
         return value
-    if (clock := when.time_of_day(str(value))) is None:
+    if (clock := _read_clock(str(value))) is None:
         raise ValueError(f'has {value!r}; write a time of day, such as "08:00" or "10:30pm".')
     return clock
 
 
 def _cron(value: object) -> str:
-    if isinstance(value, str) and len(value.split()) == 5 and not when.time_of_day(value):
+    if isinstance(value, str) and len(value.split()) == 5 and not _read_clock(value):
         if problem := cron_fault(value):
             raise ValueError(f"has a bad cron expression, {value!r}: {problem}.")
         return " ".join(value.split())

@@ -21,7 +21,7 @@ from fold.channels.reach import Hosted
 from fold.gateway.base import plugins
 from fold.gateway.config.channels import ANY_OTHER, plugin_for
 from fold.gateway.config.load import Config
-from fold.gateway.config.policies import Abilities
+from fold.gateway.config.policies import hears
 from fold.gateway.plan.policy import Policy
 from fold.kernel.document import inert
 from fold.kernel.errors import FoldError
@@ -41,7 +41,7 @@ class ConfiguredChannel:
 
     @property
     def hears(self) -> bool:
-        return Abilities.of(self.channel).hears
+        return hears(self.channel)
 
     def send(self, message: Message, key: str) -> Sent | Failed:
         return self.guarded(lambda: self.channel.send(message, key=key))

@@ -4,7 +4,6 @@ A log that is put back to an earlier state gives the same positions to other rec
 channel was shown at those positions then proves nothing, so its alerts ring afresh.
 """
 
-from dataclasses import replace
 from datetime import datetime
 
 from fold.gateway.plan.channel_state import ChannelState, PendingClear, digest, recall, stored
@@ -13,6 +12,7 @@ from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
 from fold.gateway.store.ledger_entries import Entries
 from fold.gateway.store.ledger_rows import Delivery
+from fold.kernel.values import replace
 
 
 def record_mark(index: Index, seq: int) -> str | None:

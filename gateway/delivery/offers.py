@@ -6,7 +6,6 @@ can be sent on to the agents.
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 from fold.channels.api import Button, Limits
 from fold.gateway.delivery.buttons import MOVE, Signer, offer_name
@@ -18,6 +17,7 @@ from fold.kernel.annotations import Annotation
 from fold.kernel.document import Block, line
 from fold.kernel.snapshot import Snapshot
 from fold.kernel.state import annotation_in
+from fold.kernel.values import replace
 from fold.renderers.phrases import label
 from fold.renderers.words import Words
 

@@ -24,7 +24,6 @@ A ring that is due meets these in turn. The last takes its sound, and the others
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from fold.gateway.plan.actions import Action, Alert, AlertAction
@@ -35,6 +34,7 @@ from fold.gateway.plan.inputs import PlanInputs
 from fold.gateway.plan.limiting import kept_under, unless_rung_out, weighed
 from fold.gateway.plan.policy import Policy
 from fold.kernel.snapshot import Snapshot
+from fold.kernel.values import replace
 
 FLAP_MEMORY = timedelta(minutes=30)  # gone for longer than this, an alert that returns is new
 FLAP_WAIT = timedelta(minutes=10)

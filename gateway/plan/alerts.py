@@ -1,7 +1,6 @@
 """Which alerts a snapshot calls for, and the facts about each that `alert_life` decides by."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime
 
 from fold.gateway.plan.actions import Alert, AlertAction, Quota
@@ -13,6 +12,7 @@ from fold.kernel.errors import Json
 from fold.kernel.model import FACE, SEEN_FIELDS, Item, heavier
 from fold.kernel.preferences import PREFERENCES_KEPT, Preferences
 from fold.kernel.snapshot import Snapshot
+from fold.kernel.values import replace
 
 
 def alerts_in(

@@ -1,7 +1,6 @@
 """When a rendering is due: at a time of day, or because the state changed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice, takewhile
@@ -16,6 +15,7 @@ from fold.gateway.plan.channel_state import ChannelState, FeedState, Play, Poste
 from fold.gateway.plan.inputs import PlanInputs
 from fold.gateway.plan.policy import Feed, Policy
 from fold.kernel.snapshot import Snapshot
+from fold.kernel.values import replace
 from fold.renderers.neglect import silent_agents, unread_replies
 
 GRACE = timedelta(hours=2)  # later than this, a slot or an answer is no longer the present

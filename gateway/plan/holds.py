@@ -1,6 +1,5 @@
 """Why an action that is wanted must wait, or a ring must arrive without a sound."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
@@ -9,6 +8,7 @@ from fold.gateway.plan.channel_state import ChannelState
 from fold.gateway.plan.inputs import PlanInputs
 from fold.gateway.plan.policy import Policy
 from fold.kernel.model import WEIGHTS, heavier
+from fold.kernel.values import replace
 
 A = TypeVar("A", bound=Action)
 

@@ -5,7 +5,6 @@ critical rings are counted apart: noise cannot use them up, and calling all crit
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from fold.gateway.plan.actions import Action, AlertAction, LimitAction, Quota, rings_in
@@ -17,6 +16,7 @@ from fold.gateway.plan.sender_limits import Matter, SenderLimit, Standing, as_ma
 from fold.kernel.model import Item
 from fold.kernel.preferences import FOREVER
 from fold.kernel.snapshot import Snapshot
+from fold.kernel.values import replace
 
 DAY = timedelta(days=1)
 HOLDS = ("rings_per_day", "max_weight", "sender_rule")

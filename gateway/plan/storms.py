@@ -5,7 +5,6 @@ and is updated or cleared in their stead.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache, partial
 
@@ -15,6 +14,7 @@ from fold.gateway.plan.alert_life import MOST_APART, clear
 from fold.gateway.plan.channel_state import ChannelState, digest
 from fold.gateway.plan.policy import Policy
 from fold.kernel.model import WEIGHTS
+from fold.kernel.values import replace
 
 # Once so many standing alerts have rung within a span, their like ring only once in that span.
 # The long one is of one sender's alerts, and delays no other sender's.

@@ -1,11 +1,11 @@
 """When to ask the person to tap again. `replies/lost_taps.py` says why they may have to."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from fold.gateway.store.ledger_rows import PendingResponse
 from fold.kernel.snapshot import Snapshot
+from fold.kernel.values import replace
 
 TAP_AGAIN = "tap_again"
 MOOT = "moot"  # the kind of an asking whose item no longer waits

@@ -1,7 +1,6 @@
 """How an attempt and its outcome each change a channel's state. Pure functions."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -30,6 +29,7 @@ from fold.gateway.plan.channel_state import (
 )
 from fold.gateway.plan.limiting import tallied
 from fold.gateway.plan.policy import Policy
+from fold.kernel.values import replace
 
 V = TypeVar("V")
 

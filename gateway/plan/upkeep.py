@@ -1,6 +1,5 @@
 """What a plan says of a channel's state before anything is sent. Pure functions."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from fold.gateway.plan import allowance
@@ -18,6 +17,7 @@ from fold.gateway.plan.channel_state import (
 )
 from fold.gateway.plan.plan import Plan
 from fold.gateway.plan.policy import Policy
+from fold.kernel.values import replace
 
 _RINGS_KEPT = timedelta(hours=25)  # a day, on the longest one
 _WRONG_CLOCK = timedelta(minutes=10)

@@ -9,7 +9,7 @@ from fold.gateway.base import plugins
 from fold.gateway.base.config_file import read_source
 from fold.gateway.base.wake import gateway_running
 from fold.gateway.config.load import Config, check_config
-from fold.gateway.config.policies import Abilities, policies
+from fold.gateway.config.policies import Abilities, policies, policy_name
 from fold.gateway.delivery.buttons import Signer, home_key
 from fold.gateway.delivery.channel import ConfiguredChannel, open_channel
 from fold.gateway.delivery.compose import Composer
@@ -90,14 +90,14 @@ class Gateway:
             n: open_channel(config, n, folder / n, sign, self.devices) for n in config.file.channels
         }
         able = {name: Abilities.of(configured.channel) for name, configured in opened.items()}
-        policies(config, able, "")  # the last of the checks
+        policy = policies(config, able, "")  # the last of the checks
         self.journal, self.ledger = Journal(home, warn), Ledger(home, warn)
         self.signer = signer = self._signer()
         self.renders = self._renders()
         self.words = Words(config.reader.lang)
         self.lateness = Lateness(self.words, config.reader.zone)
         self.snapshots = SnapshotCache(self.journal, config.file.tidy.after, self.lateness)
-        policy = policies(config, able, self.signer.log_id)
+        policy = {n: replace(p, name=policy_name(signer.log_id, n)) for n, p in policy.items()}
         self.pipelines = {
             n: self._pipeline(replace(c, policy=policy[n])) for n, c in opened.items()
         }

@@ -23,6 +23,7 @@ from fold.gateway.config.sources import every_source
 from fold.gateway.config.tables import PLAN_KEYS
 from fold.gateway.delivery.callbacks import endpoints
 from fold.gateway.delivery.channel import open_channel
+from fold.gateway.team.checked import remembered
 from fold.gateway.team.settings import Settings
 from fold.kernel.errors import FoldError, Json, suggestion
 from fold.kernel.model import Head
@@ -78,7 +79,7 @@ def person_config(text: str, settings: Settings, public_url: str | None) -> Conf
             raise _refused(
                 place, f"is {what}, which the operator has yet to set up, under [{name}]."
             )
-    return replace(config, reach=Reach.of(settings.allowed_hosts), shares=shares)
+    return replace(config, reach=Reach.of(settings.allowed_hosts), shares=shares, keeper=remembered)
 
 
 def try_out(config: Config) -> None:

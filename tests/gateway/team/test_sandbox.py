@@ -13,10 +13,11 @@ from fold.channels import pool
 from fold.channels.api import Message, Sent
 from fold.channels.apprise.bounds import SCHEMES
 from fold.channels.matrix.homeserver import Refusal
-from fold.channels.reach import Reach
+from fold.channels.reach import Hosted, Reach, reach_of
 from fold.gateway.base import plugins
 from fold.gateway.config.load import Share
 from fold.gateway.delivery.channel import open_channel
+from fold.gateway.team.checked import remembered
 from fold.gateway.team.sandbox import person_config, try_out
 from fold.gateway.team.settings import check_settings
 from fold.kernel.errors import FoldError
@@ -353,3 +354,17 @@ def test_one_number_has_one_address():
     settings = operator(shared=SHARED)
     spellings = (channel(f"shared://wa/{n}") for n in ("+5215512345678", "525512345678"))
     assert len({person_config(text, settings, None).shares["c"] for text in spellings}) == 1
+
+
+def test_a_channels_table_is_checked_once_and_never_taken_for_anothers():
+    calls = []
+
+    def check(settings):
+        calls.append(settings.url)
+        return [settings.url, dict(settings.options), reach_of(settings) is None]
+
+    ann = Hosted("phone", "ntfy://host/ann", reach=Reach.of(()))
+    others = [replace(ann, url="ntfy://host/bob"), replace(ann, options={"phone": "iphone"})]
+    everyone = [ann, *others, replace(ann, reach=None)]
+    results = [remembered(settings, check) for settings in everyone * 2]
+    assert len(calls) == 4 and results == [check(settings) for settings in everyone * 2]
