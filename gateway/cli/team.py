@@ -42,6 +42,8 @@ def run_worker(_: Home, args: Namespace) -> int:
     if not 1 <= args.takeover <= 3600:
         raise invalid("--takeover", "must be from 1 to 3600 seconds.")
     _prepare(args)
+    # An alert's pass waits this long for the interpreter at each step, while briefs are being made.
+    sys.setswitchinterval(0.001)
     with open_team(args, max(args.takeover, 5)) as team:
         from fold.gateway.team.jobs import QUEUES
         from fold.gateway.team.worker import Worker

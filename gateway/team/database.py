@@ -9,6 +9,7 @@ import psycopg
 from psycopg_pool import ConnectionPool
 
 from fold.gateway.store.sql import Row
+from fold.gateway.team.aside import aside
 from fold.gateway.team.wire import Connection, Statement, is_dead, run_pipeline
 from fold.kernel.errors import FoldError
 
@@ -84,7 +85,7 @@ class Database:
         """Whatever is not committed by the end is rolled back."""
         with translated():
             pool.open()
-            while is_dead(connection := pool.getconn()):
+            while is_dead(connection := aside(pool.getconn)):
                 connection.close()
                 pool.putconn(connection)
             try:

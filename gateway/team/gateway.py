@@ -82,8 +82,10 @@ class Recent(Generic[T]):
             found = self._kept.get(person.id) if leave else self._kept.pop(person.id, None)
         return found[1] if found and found[0] == person else self._make(person)
 
-    def put(self, person: Person, thing: T) -> None:
+    def put(self, person: Person, thing: T, *, if_room: bool = False) -> None:
         with self._lock:
+            if if_room and len(self._kept) >= self._most:
+                return
             self._kept[person.id] = replace(person, files={}), thing
             self._kept.move_to_end(person.id)
             if len(self._kept) > self._most:

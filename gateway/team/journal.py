@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import count
 from typing import Any, Self, TypeVar
 
@@ -22,6 +23,7 @@ from fold.gateway.store.index import Index, Position, head_text
 from fold.gateway.store.log import line_of
 from fold.gateway.store.position import item_in
 from fold.gateway.store.sql import Row, Rows, Sql
+from fold.gateway.team.aside import aside
 from fold.gateway.team.database import Database
 from fold.gateway.team.jobs import second_of
 from fold.gateway.team.person import Person
@@ -260,7 +262,7 @@ class TeamStorage:
                 try:
                     return self._decide(work, None if attempt else self.last[0])
                 except _OvertakenError:
-                    time.sleep(random.random() * min(attempt, 20) / 500)
+                    aside(partial(time.sleep, random.random() * min(attempt, 20) / 500))
         raise AssertionError
 
     def _decide(self, work: Callable[[Index], T], guess: Row | None) -> T:

@@ -13,11 +13,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from fold.channels.api import Failed, Sent
+from fold.gateway.delivery.channel import ConfiguredChannel
 from fold.gateway.delivery.sender import Report
 from fold.gateway.plan.readiness import first_overdue
 from fold.gateway.rendering.runner import RenderRunner
+from fold.gateway.runtime.gateway import ChannelPipeline
 from fold.gateway.runtime.logs import account_of, log, log_delivery
 from fold.gateway.team import overdue
+from fold.gateway.team.aside import aside
 from fold.gateway.team.busy import BusyChannels
 from fold.gateway.team.counters import kind_of
 from fold.gateway.team.database import UNAVAILABLE
@@ -30,6 +34,7 @@ from fold.gateway.team.team import RECENT, Team
 from fold.gateway.team.turns import Turns
 from fold.gateway.team.wire import Statement
 from fold.kernel.errors import FoldError
+from fold.kernel.values import declared
 
 MOST_WAITING = 1000  # passes that wait for a provider: of those alone, and of those that share
 TOGETHER = 32  # people in one job
@@ -53,7 +58,18 @@ class _Pace:
     may_be_slow: Callable[[], bool] = lambda: True
 
 
+class _ChannelAside(ConfiguredChannel):
+    __slots__ = ()
+
+    def guarded(self, call: Callable[[], Sent | Failed]) -> Sent | Failed:
+        return aside(partial(super().guarded, call))
+
+
 class _PassGateway(PersonGateway):
+    def _pipeline(self, configured: ConfiguredChannel) -> ChannelPipeline:
+        parts = (getattr(configured, name) for name in declared(ConfiguredChannel))
+        return super()._pipeline(_ChannelAside(*parts))
+
     def _renders(self) -> RenderRunner:
         resources = self.home.team.resources
         return QueueingRunner(self.journal, self.ledger, self.config.reader, resources)
@@ -63,7 +79,7 @@ class Passes:
     def __init__(self, team: Team) -> None:
         self._team = team
         self._idle = Recent(lambda person: _PassGateway(team.home(person)), RECENT)
-        self._threads = ThreadPoolExecutor(MOST_WAITING, "pass")
+        self._threads = ThreadPoolExecutor(2 * MOST_WAITING, "pass")  # and one for each job
         self._sharing, self._room = 0, threading.Condition()
 
     def run(self, job: int, person: int, on_slow: Callable[[], None] = lambda: None) -> None:
@@ -118,7 +134,8 @@ class Passes:
             gateway.home.storage.begin_pass()
             made = _Pass(gateway, BusyChannels(self._team.database, person, job), pace, count)
             due = made.deliver()
-            self._idle.put(who, gateway)
+            # Everyone's briefs at once would push out those who are busy, and then each other.
+            self._idle.put(who, gateway, if_room=pace.on_slow is None)
         except _SteppedAsideError:
             return []
         except TakenOverError:
@@ -179,6 +196,9 @@ class _Pass:
     def _round(self, names: list[str]) -> list[Report]:
         if len(self._names) == 1 and not self._pace.on_slow:  # nothing needs to watch it
             return [self._on_channel(*names)]
+        return aside(partial(self._watched_round, names))
+
+    def _watched_round(self, names: list[str]) -> list[Report]:
         home, stepped_aside = self._gateway.home, False
         home.ledger_written = False
         with ThreadPoolExecutor(len(names)) as pool:
@@ -207,7 +227,7 @@ class _Pass:
     def _on_channel(self, name: str) -> Report:
         who = self._gateway.home.person
         if callback := self._gateway.callbacks.get(name):
-            report = callback.deliver()
+            report = aside(callback.deliver)
             for entry in report.deliveries:
                 log_delivery(entry, who.name)
             return self._counted(report, "callback")

@@ -16,6 +16,7 @@ from psycopg import errors, pq
 from psycopg.pq.abc import PGconn, PGresult
 
 from fold.gateway.store.sql import Row
+from fold.gateway.team.aside import aside
 
 Statement = tuple[str, Sequence[Any]]
 
@@ -40,7 +41,7 @@ def is_dead(connection: psycopg.BaseConnection[Any]) -> bool:
 def run_pipeline(connection: Connection, statements: Sequence[Statement]) -> list[list[Row]]:
     """Each statement's rows. Unless a transaction is open, all of them commit or none does."""
     try:
-        results = _exchange(connection, statements)
+        results = aside(lambda: _exchange(connection, statements))
     except BaseException:
         connection.close()  # it is somewhere in the middle
         raise

@@ -7,9 +7,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from fold import FoldError, FoldStore
+from fold.channels.ntfy.channel import Ntfy
 from fold.gateway.delivery.channel import ConfiguredChannel
+from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
 from fold.gateway.team import passes, people, turns
+from fold.gateway.team.aside import aside
 from fold.gateway.team.sweeping import sweep
 from tests.support.batches import ask
 from tests.support.homes import ALERTS
@@ -54,19 +57,19 @@ def four(team, ntfy):
 @pytest.fixture
 def hang(monkeypatch):
     """`hang(phone)` makes its sends wait until `hang.freed`; `hang.reached` counts them."""
-    send, topics = ConfiguredChannel.send, []
+    send, topics = Ntfy.send, []
 
     def slow_send(self, message, key):
-        if any(url in self.settings.url for url in topics):
+        if self.address.topic in topics:
             hang.reached.append(key)
             assert hang.freed.wait(120)
-        return send(self, message, key)
+        return send(self, message, key=key)
 
     def hang(phone):
-        topics.append(phone.url)
+        topics.append(phone.topic)
 
     hang.reached, hang.freed = [], threading.Event()
-    monkeypatch.setattr(ConfiguredChannel, "send", slow_send)
+    monkeypatch.setattr(Ntfy, "send", slow_send)
     yield hang
     hang.freed.set()
 
@@ -147,6 +150,52 @@ def test_a_ledger_that_is_locked_holds_up_no_one_else(team, hand, four):
             assert four[1].phone.messages() == []
         shared.result()
     assert all(each.has_own_brief() and each.briefs() == ["accepted"] for each in four)
+
+
+def test_one_that_waits_for_another_stops_no_one(team, hand, four, monkeypatch):
+    """Each in turn holds a connection across a shared read, while the rest wait."""
+    team.database._work.resize(0, 2)
+    few, survey = threading.Semaphore(1), Ledger.survey
+
+    def in_a_transaction(ledger, channel):
+        aside(few.acquire)
+        try:
+            with team.database.connection() as own:
+                assert own.run("SELECT 1") == [(1,)]
+                return survey(ledger, channel)
+        finally:
+            few.release()
+
+    monkeypatch.setattr(Ledger, "survey", in_a_transaction)
+    hand.work("timers")
+    assert all(each.has_own_brief() and each.briefs() == ["accepted"] for each in four)
+
+
+def _roots(due):
+    return Journal(due.home, print).read(lambda index: index.now.head.roots)
+
+
+def test_boards_are_tidied_among_the_briefs(team, hand, four):
+    for each in four:
+        each.store.place({"id": "old", "kind": "done"}, now=datetime.now(UTC) - timedelta(days=2))
+    team.database.run("DELETE FROM procrastinate_jobs WHERE task_name = 'pass'")
+    hand.work("timers")
+    for each in four:
+        assert each.has_own_brief() and _roots(each) == (f"news-of-{each.home.person.name}",)
+
+
+def test_the_briefs_do_not_push_out_the_gateways_of_those_who_are_busy(
+    team, ntfy, four, monkeypatch
+):
+    monkeypatch.setattr(passes, "RECENT", 1)
+    hand, busy, built, build = Hand(team), FoldStore(add(team, "eve")), [], passes._PassGateway
+    monkeypatch.setattr(passes, "_PassGateway", lambda h: built.append(h.person.name) or build(h))
+    for name in ("before", "after"):
+        busy.place(ask(name))
+        hand.work()
+        if name == "before":
+            hand.work("timers")
+    assert built == ["eve", "ann", "bob", "cy", "dee"]
 
 
 def test_one_who_is_removed_or_cannot_be_served_costs_the_others_nothing(
