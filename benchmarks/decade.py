@@ -19,6 +19,7 @@ import psycopg
 from benchmarks.harness import size
 from fold.gateway.sdk.backend import placement
 from fold.gateway.store.deltas import version_in
+from fold.gateway.store.folder import FolderStorage
 from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
@@ -49,7 +50,7 @@ def past() -> Home:
         shutil.rmtree(draft := KEPT.with_suffix(".draft"), ignore_errors=True)
         _write_years(Home(draft))
         draft.rename(KEPT)
-    Journal(home := Home(KEPT)).snapshot()
+    FolderStorage(home := Home(KEPT), print).fill_gap()
     return home
 
 

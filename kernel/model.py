@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Annotated, Any, NamedTuple
 
 from fold.kernel import checks
@@ -296,14 +297,18 @@ class Item:
         return int(self.number.rpartition(".")[2])
 
     def to_json(self, fields: tuple[str, ...] | None = None) -> Json:
-        names = ITEM_FIELDS if fields is None else fields
-        values = {name: getattr(self, name) for name in names}
+        if fields is None:
+            values = dict(zip(ITEM_FIELDS, _every_field(self), strict=True))
+        else:
+            values = {name: getattr(self, name) for name in fields}
         for name in _ENCODED.intersection(values):
-            values[name] = _encode(values[name])
+            if values[name] is not None:
+                values[name] = _encode(values[name])
         return values
 
 
 ITEM_FIELDS = tuple(declared(Item))
+_every_field = attrgetter(*ITEM_FIELDS)
 _ENCODED = {*_TIMES, *_LISTS, "expires"}  # the fields that JSON holds in another form
 # By the item's attribute.
 DECLARED: dict[str, Field] = {

@@ -8,7 +8,9 @@ so these are dataclasses to any code that asks.
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from itertools import repeat
+from operator import attrgetter, call
 from typing import TYPE_CHECKING, Any, ClassVar
 
 _ABSENT: Any = object()
@@ -151,6 +153,14 @@ def _define(cls: type, name: str, rest: str, scope: dict[str, Any]) -> None:
     setattr(cls, name, scope[name])
 
 
+@cache
+def _slots(cls: type) -> tuple[Callable[[object], Any], dict[str, Callable[[object, Any], None]]]:
+    """How to read all of a value's fields, and how to set each. A replay is mostly such copies."""
+    names = declared(cls)
+    read = attrgetter(*names, "__class__")  # so that one field too comes in a tuple
+    return read, {name: getattr(cls, name).__set__ for name in names}
+
+
 if TYPE_CHECKING:  # type checkers know the standard ones by name
     from dataclasses import dataclass as dataclass
     from dataclasses import field as field
@@ -172,4 +182,13 @@ else:
             import dataclasses
 
             return dataclasses.replace(value, **changes)
-        return cls(**{name: getattr(value, name) for name in cls.__declared__} | changes)
+        read, setters = _slots(cls)
+        if not changes.keys() <= setters.keys():
+            raise TypeError(f"{cls.__name__} has no field {min(changes.keys() - setters.keys())!r}")
+        made = object.__new__(cls)
+        any(map(call, setters.values(), repeat(made), read(value)))  # each gives None
+        for name, new in changes.items():
+            setters[name](made, new)
+        if hasattr(cls, "__post_init__"):
+            made.__post_init__()
+        return made

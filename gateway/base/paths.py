@@ -27,6 +27,10 @@ class HomePaths:
         self.files = self.path / "files"  # those that items carry
         self.cache = self.path / "cache"  # all of it may be deleted at any time
         self.run = self.path / "run"  # locks, and the ways to reach a running gateway
+        self.waiting = self.run / "waiting"  # the commands that wait for the index, in order
+
+    def before_use(self) -> None:
+        """Called before each use of a folder's log, for a home that must prepare to wait."""
 
     def folder(self, path: Path | None = None) -> Path:
         """The home, or a folder in it, created if need be and readable by its owner alone."""

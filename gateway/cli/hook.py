@@ -14,6 +14,7 @@ from fold.gateway.cli.output import warn
 from fold.gateway.sdk.backend import StoreBackend
 from fold.gateway.sdk.opening import open_backend
 from fold.gateway.store.home import Home
+from fold.gateway.store.waiting import must_wait, tickets, wait_for
 from fold.kernel.checks import one_of
 from fold.kernel.errors import FoldError, Json, invalid
 
@@ -82,6 +83,15 @@ def _run(home: Home, args: Namespace) -> int:
         raise invalid("standard input", problem)
     config = None if home.url else home.config
     session = Session(_backend(home, args), agent, event, round(args.ring_after), config)
+    if home.url is None and sys.platform != "win32" and must_wait(home):
+        if args.listen or args.watch or args.answer or args.hold or args.approve:
+            wait_for(tickets(home))  # the agent waits long for these
+        else:
+            from fold.gateway.cli.outlasting import go_on_unseen
+
+            session.unseen = go_on_unseen(home)
+            if not session.unseen:
+                return _print(session.greeting())
     if args.listen or args.watch:
         from fold.gateway.agents.hooks.waiting import listen, watch
 
@@ -91,7 +101,11 @@ def _run(home: Home, args: Namespace) -> int:
         if replies := listen(session):
             print(replies, file=sys.stderr)
         return _WAKE if replies else 0
-    if output := _output(session, args):
+    return _print(_output(session, args))
+
+
+def _print(output: Json | None) -> int:
+    if output:
         print(json.dumps(output))
     return 0
 

@@ -21,6 +21,22 @@ _LASTING = ("serve", "worker", "demo")
 _TIDY = frozenset({"hook", "place", "feedback"})  # they run no plugin, and close what they open
 
 
+class _WriterHome(Home):
+    """A long wait for the index does not lose the command's write; see `outlasting`."""
+
+    _used = False
+
+    def before_use(self) -> None:
+        """By the first use, the command has read all of its input."""
+        from fold.gateway.store.waiting import must_wait
+
+        first, self._used = not self._used, True
+        if first and must_wait(self):
+            from fold.gateway.cli.outlasting import outlast_caller
+
+            outlast_caller(self)
+
+
 def fold() -> None:
     """`fold`, which shadows the POSIX tool and so stands aside for calls of that tool's shape."""
     process.collect_rarely()
@@ -93,7 +109,9 @@ def main(argv: list[str]) -> int:
     if "home" in args and "url" in args:
         parser.error("give --home or --url, not both")
     url = None if "home" in args else getattr(args, "url", os.environ.get("FOLD_URL") or None)
-    command, home = COMMANDS.get(args.command), Home(getattr(args, "home", None), url)
+    command = COMMANDS.get(args.command)
+    writes = command and (command.module in ("placing", "writing") or args.command == "observe")
+    home = (_WriterHome if writes else Home)(getattr(args, "home", None), url)
     if command is None or args.command in _LASTING:  # an app's command may be a server too
         process.collect_as_usual()
     try:

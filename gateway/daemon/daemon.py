@@ -7,7 +7,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from functools import partial
 
@@ -27,6 +27,7 @@ from fold.gateway.runtime.health import Health, StatusFile
 from fold.gateway.runtime.logs import Lines, log, logger
 from fold.gateway.runtime.metrics import metrics_token
 from fold.gateway.runtime.runner import Runner
+from fold.gateway.store.folder import FolderStorage
 from fold.gateway.store.home import Home
 from fold.gateway.web.listener import Listener
 from fold.kernel.errors import FoldError, Json
@@ -34,6 +35,7 @@ from fold.kernel.errors import FoldError, Json
 _SHUTDOWN = 15.0  # seconds
 _BETWEEN_WAKES = 0.05  # seconds; in a flood of writes, passes must not take all of the time
 _PRUNE_FIRST, _PRUNE_AGAIN = 5.0, 3600.0  # seconds until asking whether a day has gone by
+_FILL_AGAIN = 60.0  # seconds
 
 AnyRunner = Runner | CallbackRunner
 
@@ -66,6 +68,7 @@ class Daemon:
             self._begin()
             status.keep()
             self._announce("serving", f"Serving {self._home.path} on")
+            threading.Thread(target=self._fill_index, name="index", daemon=True).start()
             threading.Thread(target=self._prune, name="prune", daemon=True).start()
             while not self._stopping.is_set():
                 if not self._runners:
@@ -207,6 +210,16 @@ class Daemon:
         if late := sorted({r.name for r in list(self._retired) if not r.settle(deadline)}):
             message = f"Not waiting longer for {', '.join(late)}; the next start takes it up."
             log(logging.WARNING, "abandoned", message, channels=late)
+
+    def _fill_index(self) -> None:
+        """A rebuild may have left the past for later. A fault is told by whatever next needs it."""
+        storage = FolderStorage(self._home, logger.warning)
+        while True:
+            with suppress(FoldError):
+                if not storage.fill_gap(self._stopping.is_set):
+                    return
+            if self._stopping.wait(_FILL_AGAIN):
+                return
 
     def _prune(self) -> None:
         pause = _PRUNE_FIRST

@@ -21,6 +21,7 @@ from fold.gateway.store.journal import Journal
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.model import Item
 
+_LOOK_BACK = 20  # records of an alert's item; one that flaps may have any number
 _RESOLVED = "resolved"
 
 
@@ -86,16 +87,30 @@ def _write(backend: LocalBackend, steps: list[_Step], actor: str, now: datetime)
 
 
 def _steps(index: Index, reports: list[_Report], now: datetime) -> list[_Step]:
-    declaring = defaultdict[str, list[Json]](list)
-    for record in index.about_any([report.alert.item for report in reports]):
-        for declaration in record["request"].get("declarations", ()):
-            declaring[declaration["id"]].append(record)
+    declaring = _declaring(index, [*{report.alert.item for report in reports}])
     steps = (
         (report, _next_step(report, index.now.item(name), declaring[name], now))
         for report in reports
         for name in [report.alert.item]
     )
     return [(report, step) for report, step in steps if step is not None]
+
+
+def _declaring(index: Index, names: list[str]) -> dict[str, list[Json]]:
+    """The latest records that declared each item, back to an alert's own if there is one."""
+    found, most = defaultdict[str, list[Json]](list), _LOOK_BACK
+    while names:
+        histories, names = index.about_any(names, most), []
+        for name, records in histories.items():
+            found[name] = [
+                record
+                for record in records
+                if any(d["id"] == name for d in record["request"].get("declarations", ()))
+            ]
+            if len(records) == most and not any(_firing_in(each, name) for each in found[name]):
+                names.append(name)
+        most *= 4
+    return found
 
 
 def _next_step(

@@ -22,7 +22,7 @@ class GivingWay:
 
     def __init__(self, db: Sql) -> None:
         self._db, self._since = db, time.thread_time()
-        self.let_writers_in: Callable[[], None] = lambda: None
+        self.let_writers_in: Callable[[], None] | None = None  # until the index is open
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> "_Fetched":
         self._pause()
@@ -32,7 +32,7 @@ class GivingWay:
         return self._db.executemany(sql, parameters)
 
     def _pause(self) -> None:
-        if time.thread_time() - self._since >= TURN:
+        if self.let_writers_in and time.thread_time() - self._since >= TURN:
             self.let_writers_in()
             self._since = time.thread_time()
 

@@ -20,6 +20,7 @@ VERSION = 2  # 2 has whole items, which a reader of 1 would take for damage
 _READ = range(1, VERSION + 1)
 _CHUNK = 1 << 14
 GIVE_WAY = 0.002  # seconds; the lock has no queue, so a waiting writer needs time to wake
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 Warn = Callable[[str], None]
 
@@ -195,7 +196,7 @@ def new_header(budget: int) -> Json:
 
 
 def line_of(record: Json) -> bytes:
-    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+    text = _compact(record)
     # A provider can hand over half a surrogate pair; its backslash form is valid JSON.
     return text.encode(errors="backslashreplace") + b"\n"
 

@@ -5,7 +5,7 @@ Whatever is made from this index, be it a view, a record or a rendering, can quo
 
 from collections.abc import Iterator
 
-from fold.gateway.store.index import Index
+from fold.gateway.store.index import Gap, Index
 from fold.gateway.store.position import Position
 from fold.kernel.annotations import Annotation, NoteQuery
 from fold.kernel.errors import Json
@@ -40,6 +40,9 @@ class ScopedIndex(Index):
         self._whole, self._scope = whole, scope
         self._record_size = whole._record_size
         self.now = _ScopedPosition(whole.now, scope)
+
+    def gap(self) -> Gap | None:
+        return self._whole.gap()
 
     def append(self, record: Json) -> None:
         raise TypeError("a request is decided on the whole log")

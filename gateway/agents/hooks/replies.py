@@ -11,6 +11,7 @@ from fold.gateway.agents.hooks.state import State
 from fold.gateway.base.files import replace_file
 from fold.gateway.sdk.backend import ASK_PREFIX, PERMIT_PREFIX, StoreBackend, accepted, placement
 from fold.gateway.sdk.items_view import ItemQuery, ItemsView
+from fold.gateway.sdk.paging import LONGEST_PAGE, pages
 from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.model import Item
@@ -54,10 +55,21 @@ class Replies:
             self._state.untold = "".join(rest)
             return first
         nothing: Json = {"annotations": []}  # as at most steps, which then need no second read
-        feedback = nothing if view.no_feedback else self._backend.feedback(self._actor, None)
+        feedback = nothing if view.no_feedback else self._feedback(idle)
         replies = self._replies([*self._on_items(view, idle), *_on_no_item(feedback, idle)])
         wishes = "" if idle else self._new_wishes(feedback.get("user"))
         return "\n".join(filter(None, (replies, wishes)))
+
+    def _feedback(self, idle: bool) -> Json:
+        """The first page with a note for this step. One step has no room for more."""
+
+        def read(after: int) -> Json:
+            return self._backend.feedback(self._actor, None, None, after, LONGEST_PAGE)
+
+        for page in pages(first := read(0), read):
+            if _on_no_item(page, idle):
+                return page
+        return first
 
     def _replies(self, notes: list[tuple[Annotation, Item | None]]) -> str:
         """A reply that is too long for one step comes in pieces, and the last acknowledges it."""

@@ -48,6 +48,7 @@ class Session:
             raise invalid("the hook's input", "has no session_id.")
         self.name = f"{agent}-{zlib.crc32(key.encode()):08x}"
         self.holding = False  # an answer, which a failure to show the item must not lose
+        self.unseen = False  # the agent has gone on without this hook, so it can be told nothing
 
     @cached_property
     def words(self) -> "KeptWords":
@@ -94,6 +95,14 @@ class Session:
                 told = f"{self._hello()}\n{told}".strip()
             return dialect.context(event, told)
 
+    def greeting(self) -> Json | None:
+        """What to print for this event when the log cannot be read yet."""
+        if self.event.kind not in _STEPS:
+            return None
+        self._item = None
+        starts = self.event.kind == "SessionStart"
+        return self.dialect.context(self.event, self._hello() if starts else "")
+
     def _unanswered(self, state: State) -> list[Waiter]:
         ran = self.event.kind in _STEPS[2:]
         if not (prompts := life.prompts_for(state, self.event) if ran else []):
@@ -110,6 +119,8 @@ class Session:
 
     def take(self, state: State, *, idle: bool = False) -> str:
         """New replies. They are read before the item changes, which would make them stale."""
+        if self.unseen:
+            return ""
         view = self.backend.read_items(ItemQuery((self.name,), pending=True, askers=self._agent))
         self._item = view.items.get(self.name)  # which saves a read of its own
         told = self._replies(state).take(view, idle=idle)

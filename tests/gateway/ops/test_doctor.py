@@ -12,7 +12,7 @@ from fold.gateway.base.findings import Finding
 from fold.gateway.cli.doctor import examine
 from fold.gateway.ops import variables
 from fold.gateway.ops.doctor import media
-from fold.gateway.store.cache import _mark
+from fold.gateway.store.seal import _mark
 from tests.support.batches import ask, withdraw
 from tests.support.edge import EdgeService
 from tests.support.homes import ALERTS

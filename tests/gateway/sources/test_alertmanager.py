@@ -168,6 +168,16 @@ def test_a_repeat_undoes_no_agents_work_but_a_new_firing_does(person, hook):
     assert board(person, "kind", "summary") == [("needs-you", "99%")]
 
 
+def test_an_alert_is_known_however_much_an_agent_has_written_since(person, hook, monkeypatch):
+    monkeypatch.setattr("fold.gateway.sources.intake._LOOK_BACK", 2)
+    hook(alert(summary="97%"))
+    taken = {"id": ITEM, "relation": f"supersedes:{ITEM}", "kind": "in-progress"}
+    for n in range(9):
+        person.store.place(taken | {"summary": f"Step {n}"}, "fixer")
+    hook(alert(summary="98%"))
+    assert board(person, "kind", "summary") == [("in-progress", "Step 8")]
+
+
 def test_a_late_end_of_an_earlier_firing_withdraws_nothing(person, hook):
     hook(alert(), alert(began="10:00"))
     hook(alert("resolved"))

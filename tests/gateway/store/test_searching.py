@@ -51,6 +51,14 @@ def test_marks_that_sql_knows_are_only_text(person, word):
     assert found(person, word) == ["y"]
 
 
+def test_a_history_is_read_from_its_end_for_each_item(person):
+    for name in "abacab":
+        person.place(name, summary=str(person.now))
+    found = Journal(person.home).read(lambda index: index.about_any(["a", "b", "c", "none"], 2))
+    seqs = {name: [record["event_seq"] for record in records] for name, records in found.items()}
+    assert seqs == {"a": [3, 5], "b": [2, 6], "c": [4]}
+
+
 def test_nul_is_a_space(person):
     person.place("x", title="left\0right", body="up\0down")
     assert found(person, "right\0down") == ["x"] and found(person, "leftright") == []
