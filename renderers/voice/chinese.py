@@ -9,6 +9,7 @@ from fold.renderers.voice.notation import EDGE, END, HAN, HERE, Form
 
 _PERIODS = ((5, "凌晨"), (9, "早上"), (12, "上午"), (13, "中午"), (18, "下午"), (25, "晚上"))
 _SCALES = {"k": 3, "m": 6, "b": 9, "t": 12}
+_TO = " ?(?:[-–~到至或]|还是) ?"  # between two times
 _WIDE = str.maketrans(",.;:!?", "，。；：！？")
 
 CODE, LINK, LONG_ID, PER = "一段代码", "链接", "一串编号", "每"
@@ -27,10 +28,10 @@ CODED = (
     rf"(?<![万亿]){HERE}(?:\d{{3,}}(?<!00){END}|1[3-9]\d{{9}}|\d0后)"  # not round; a mobile; 90后
 )
 TIMED = (
-    rf"(?:[日号午晚早晨天]|(?:周|星期).)\s?(?:[\d:]+ ?[-–~到至] ?)?{HERE}|"
-    # Or it has a clock's shape, and nothing speaks of a score, a ratio or a length of time.
-    rf"^(?!.*(?:[比胜负败赢输]|[用耗历]时|时长|视频|配速|以 ?{HERE}))"
-    rf".*{HERE}(?:\d\d:|[6-9]:|[1-5]:0)"
+    rf"(?:[日号午晚早晨天]|(?:周|星期).|截[止至]|[留改等迟]到|[将已定]于)[:：]?\s?"
+    rf"(?:[\d:]+{_TO})?{HERE}|"
+    rf"{HERE}(?:[\d:]+{_TO})?[\d:]+ ?的?"
+    "(?:[之以]?前|开[始会]|出发|起飞|到达|签收|截止|航班|高铁|会议)"
 )
 
 
