@@ -90,7 +90,7 @@ def _text(text: str, name: str) -> Iterator[Entry | _Include]:
         place, row = f"{name}, line {number}", row.strip()
         if match := _TEXT_ROW.fullmatch(row):
             url = re.split(r"\s+#\s", match["url"])[0]  # less a remark
-            yield Entry(place, url, _tags(match["tags"]))
+            yield Entry(place, _filled(url, {}), _tags(match["tags"]))
         elif match := re.fullmatch(r"include\s+(.+)", row, re.I):
             yield place, match[1], {}
         elif row and row[0] not in "#;" and not _GROUP_ROW.fullmatch(row):
@@ -138,7 +138,8 @@ def _yaml(text: str, name: str) -> Iterator[Entry | _Include]:
 def _asset(given: Any) -> dict[str, Any]:
     """Apprise takes only text and booleans here, and an empty value for empty text."""
     pairs = given.items() if isinstance(given, dict) else ()
-    return {str(k): "" if v is None else v for k, v in pairs if isinstance(v, str | bool | None)}
+    taken = ((k, "" if v is None else v) for k, v in pairs if isinstance(v, str | bool | None))
+    return {str(k): _storable(v, {}) for k, v in taken}
 
 
 def _included(targets: Any) -> list[str]:
@@ -179,17 +180,21 @@ def _storable(value: Any, variables: Mapping[str, Any], depth: int = 0) -> Any:
 
 
 def _filled(text: str, variables: Mapping[str, Any], *, in_url: bool = False) -> str:
-    """Each of the config's variables as its default, or as the one that Apprise would read."""
+    """Each of the config's variables as its default, or as the one that Apprise would read.
+
+    Any other `${NAME}` is plain text to Apprise, so Fold must not read it from the environment.
+    """
 
     def fill(found: re.Match[str]) -> str:
         if (variable := variables.get(found[1].lower())) is None:
-            return found[0]
+            return "${$}" + found[0][1:]
         if variable.default is None:
             return f"${{APPRISE_TEMPLATE_{found[1].upper()}}}"
         in_login = re.match("[^/?]*@", text[found.end() :])
-        return quote(variable.default, "" if in_login else ":") if in_url else str(variable.default)
+        default = str(variable.default)
+        return quote(default, "" if in_login else ":") if in_url else _filled(default, {})
 
-    return re.sub(r"\$\{(\w+)\}", fill, text)
+    return re.sub(r"\$\{(\w+|\$)\}", fill, text)
 
 
 def _listed(value: Any) -> list[Any]:

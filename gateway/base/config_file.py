@@ -13,6 +13,7 @@ from fold.kernel.checks import respelled, with_known_keys
 from fold.kernel.errors import FoldError, Json, nearest
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+_DOLLAR = "${$}"  # with which a text can hold `${NAME}` itself
 _NAMED_TABLES = ("channels", "senders", "shared")  # each holds tables that the person has named
 _CHANNEL_KEYS = ("to", "escalate_to", "companion", "fallback")  # each holds a channel's name
 
@@ -88,7 +89,7 @@ def expand(value: object, place: str, secrets: set[str]) -> object:
         secrets.add(found)
         return found
 
-    return VARIABLE.sub(fill, value)
+    return "$".join(VARIABLE.sub(fill, part) for part in value.split(_DOLLAR))
 
 
 def read_setting(home: HomePaths, name: str) -> object:

@@ -215,13 +215,18 @@ urls:
         password: 0654
       - user: +4412
         password: 12:30
+  - json://al:a${PLAIN}b@127.0.0.1:1/text:
+      +X-Text: ${PLAIN} ${$} ${UNSET}
+include: more.conf
 """
 
 
 def test_an_imported_config_sends_what_apprise_sends(server, tmp_path, monkeypatch):
     monkeypatch.setenv("APPRISE_TEMPLATE_SECRET", "s:e@c")
+    monkeypatch.setenv("PLAIN", "a secret that the config never declared")
+    (tmp_path / "more.conf").write_text("json://127.0.0.1:1/row?+X-Text=${PLAIN}")
     (path := tmp_path / "apprise.yml").write_text(CONFIG, encoding="utf-8")
-    loaded = AppriseConfig(str(path), asset=NO_ICON).services()
+    loaded = AppriseConfig(str(path), asset=NO_ICON, recursion=1).services()
     values = {"room": "a/b@c", "secret": "s:e@c"}
     services = [s.resolve(values) if hasattr(s, "resolve") else s for s in loaded]
     wanted, left_out = gather([str(path)])
@@ -229,7 +234,7 @@ def test_an_imported_config_sends_what_apprise_sends(server, tmp_path, monkeypat
         channel_table(f"c{n}", new.url, new.guide, with_routes=False)
         for n, new in enumerate(wanted)
     )
-    assert (len(wanted), left_out) == (8, []) and "s:e@c" not in text
+    assert (len(wanted), left_out) == (10, []) and "s:e@c" not in text
     sent, lost = by_fold(server, tomllib.loads(text)["channels"])
     assert sent == by_apprise(server, services) and not any(lost)
 

@@ -263,7 +263,7 @@ def test_a_mail_login_from_yaml_stays_whole(person, init, tmp_path):
         (
             "a.yml",
             "urls:\n- SECRET123\n- {url}:\n    tag: good\n- slack://:\n    token: SECRET123\n"
-            "- {url}/x:\n    password: ${{SECRET}}\n- 7",
+            "- {url}/x:\n    password: ${{SECRET}}\n- 7\ntemplate:\n- secret",
             ["entry 1 is", "entry 3 is not a valid Slack", "entry 4 reads", "entry 5 is"],
         ),
     ],
