@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from fold.gateway.base.files import decode, replacing
+from fold.gateway.base.files import decode
+from fold.gateway.base.swapping import remove_unchanged, replace_unchanged
 from fold.kernel.errors import FoldError, Json
 
 Change = Callable[[Json], list[str]]
@@ -29,22 +30,26 @@ class Edit:
     within: Path | None = None  # a folder of ours, which goes once it is empty
 
     def apply(self) -> None:
-        if read(self.path) != self.before:
-            raise unusable(self.path, "changed just now; run this again")
         try:
-            if self.after is None:
-                self.path.unlink()
-                for folder in self.path.parents:
-                    if self.within and folder.is_relative_to(self.within):
-                        with suppress(OSError):
-                            folder.rmdir()
-                return
-            real = self.path.resolve()  # a link into someone's dotfiles stays a link
-            real.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(real, keep_mode=True) as file:
-                file.write(self.after)
+            done = self._remove() if self.after is None else self._write(self.after)
         except OSError as error:
             raise unusable(self.path, f"cannot be written: {error.strerror}") from None
+        if not done:
+            raise unusable(self.path, "changed just now; run this again")
+
+    def _write(self, data: bytes) -> bool:
+        real = self.path.resolve()  # a link into someone's dotfiles stays a link
+        real.parent.mkdir(parents=True, exist_ok=True)
+        return replace_unchanged(real, data, self.before, mode=0o600)
+
+    def _remove(self) -> bool:
+        if not (self.path.exists() and remove_unchanged(self.path, self.before)):
+            return False
+        for folder in self.path.parents:
+            if self.within and folder.is_relative_to(self.within):
+                with suppress(OSError):
+                    folder.rmdir()
+        return True
 
 
 def unusable(path: Path, problem: str) -> FoldError:

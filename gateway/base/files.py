@@ -119,14 +119,6 @@ def replace_file(path: Path, data: bytes, *, mode: int = 0o600) -> None:
         file.write(data)
 
 
-def rewrite_text(path: Path, text: str) -> None:
-    """Save an edit to a person's file, which keeps its encoding, line endings and permissions."""
-    old = path.read_bytes() if path.exists() else b""
-    ending = "\r\n" if "\r\n" in decode(old) else "\n"
-    with replacing(path, keep_mode=True) as file:
-        file.write(text.replace("\n", ending).encode(json.detect_encoding(old)))
-
-
 def decode(data: bytes) -> str:
     """Text as any editor saves it: UTF-8, UTF-16 or UTF-32, marked or not. Raises ValueError."""
     encoding = json.detect_encoding(data)

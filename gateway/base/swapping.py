@@ -7,6 +7,7 @@ the name, one is left beside it as `conflict-… NAME`.
 
 import ctypes
 import errno
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from fold.gateway.base.files import replacing
+from fold.gateway.base.files import decode, replacing
 
 # A sandbox refuses a call that it does not know with EPERM.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM)
@@ -29,7 +30,13 @@ def content(path: Path) -> bytes | None:
 
 
 def replace_unchanged(
-    path: Path, data: bytes, expected: bytes | None, drafted: Callable[[Path], None] | None = None
+    path: Path,
+    data: bytes,
+    expected: bytes | None,
+    drafted: Callable[[Path], None] | None = None,
+    *,
+    mode: int = 0o666,
+    keep_mode: bool = True,
 ) -> bool:
     """Write `data` if the file still holds `expected`, or is absent if that is None.
 
@@ -45,9 +52,26 @@ def replace_unchanged(
             with suppress(FileExistsError, FileNotFoundError):  # it came or went just now
                 done = _put(draft, path, data, expected)
 
-    with replacing(path, mode=0o666, keep_mode=True, synced="content", put=put) as file:
+    with replacing(path, mode=mode, keep_mode=keep_mode, synced="content", put=put) as file:
         file.write(data)
     return done
+
+
+def edit_text(path: Path, change: Callable[[str | None], str], *, secret: bool = False) -> bool:
+    """Edit a person's file, which keeps its encoding and line endings. Says whether it changed.
+
+    `change` is given its text, or None if there is no file; and again if it is saved meanwhile.
+    The file keeps its permissions too, unless the edit may add a `secret`.
+    """
+    while True:
+        saved = decode((old := content(path)) or b"")
+        before = None if old is None else saved.replace("\r\n", "\n").replace("\r", "\n")
+        if (after := change(before)) == before:
+            return False
+        after = after.replace("\n", "\r\n" if "\r\n" in saved else "\n")
+        data = after.encode(json.detect_encoding(old or b""))
+        if replace_unchanged(path, data, old, mode=0o600, keep_mode=not secret):
+            return True
 
 
 def remove_unchanged(path: Path, expected: bytes | None) -> bool:

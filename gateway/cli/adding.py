@@ -7,7 +7,7 @@ import segno
 from fold.channels.api import Guide, Guides, Phone, SetsUp
 from fold.channels.signup import worded
 from fold.gateway.base.config_file import parse_source
-from fold.gateway.base.files import decode, replace_file
+from fold.gateway.base.swapping import edit_text
 from fold.gateway.cli.importing import NewChannel
 from fold.gateway.cli.output import warn
 from fold.gateway.cli.terminal import Terminal
@@ -27,19 +27,21 @@ def add_channels(
     home: Home, channels: list[NewChannel], terminal: Terminal, budget: int | None = None
 ) -> Added:
     """Nothing is written unless the whole config is good."""
-    if home.config.exists():
-        before = text = decode(home.config.read_bytes()).replace("\r\n", "\n")
-    else:
-        before, text = "", first_config(preferences({"lang": terminal.words.lang}))
     added: Added = {}
-    for wanted in channels:
-        text, name, new = with_channel(text, wanted.name, wanted.url, wanted.guide)
-        added.setdefault(name, (new, wanted.note))
-    only(parse_source(text), list(added))
-    Journal(home, warn).begin(budget)
-    if text != before:
-        replace_file(home.config.resolve(), text.encode())
-    terminal.tell("wrote" if text != before else "kept", path=home.config)
+
+    def add(text: str | None) -> str:
+        if text is None:
+            text = first_config(preferences({"lang": terminal.words.lang}))
+        added.clear()
+        for wanted in channels:
+            text, name, new = with_channel(text, wanted.name, wanted.url, wanted.guide)
+            added.setdefault(name, (new, wanted.note))
+        only(parse_source(text), list(added))
+        Journal(home, warn).begin(budget)
+        return text
+
+    wrote = edit_text(home.config.resolve(), add, secret=True)
+    terminal.tell("wrote" if wrote else "kept", path=home.config)
     return added
 
 

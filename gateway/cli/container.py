@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 from fold.gateway.base.config_file import parse_source, read_source
-from fold.gateway.base.files import decode, rewrite_text
+from fold.gateway.base.swapping import edit_text
 from fold.gateway.cli.arguments import for_team
 from fold.gateway.cli.output import warn
 from fold.gateway.cli.parser import build_parser
@@ -69,9 +69,15 @@ def _new_channels(home: Home) -> list[str]:
 
 
 def _set_keys(home: Home) -> None:
-    saved = (
-        re.sub(r"\r\n?", "\n", decode(home.config.read_bytes())) if home.config.exists() else None
-    )
+    def set_in(saved: str | None) -> str:
+        text = _with_checked_variables(saved)
+        home.folder()
+        return text
+
+    edit_text(home.config.resolve(), set_in)
+
+
+def _with_checked_variables(saved: str | None) -> str:
     text = _with_variables(first_config(preferences({})) if saved is None else saved)
     try:
         check_config(parse_source(text), secrets_of=())
@@ -81,9 +87,7 @@ def _set_keys(home: Home) -> None:
             raise
         message = error.message.replace(f"fold.toml: {key}", _VARIABLES[key], 1)
         raise FoldError(error.code, message, target=_VARIABLES[key]) from None
-    if text != saved:
-        home.folder()
-        rewrite_text(home.config.resolve(), text)
+    return text
 
 
 def _with_variables(text: str) -> str:

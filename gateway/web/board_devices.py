@@ -20,7 +20,7 @@ from fold.channels.api import (
 )
 from fold.gateway.base import plugins
 from fold.gateway.base.config_file import parse_source
-from fold.gateway.base.files import decode, rewrite_text
+from fold.gateway.base.swapping import edit_text
 from fold.gateway.config.channels import channel_traits, plugin_for
 from fold.gateway.config.template import first_config, with_channel
 from fold.gateway.delivery import tidings
@@ -118,15 +118,15 @@ def _add_to_config(gateway: Gateway, words: Words, channel: Greets) -> None:
     """As `fold init` would. A running gateway then reloads, as it does after any save."""
     home, url = gateway.home, _usual_url()
     guide = channel.guide() if isinstance(channel, Guides) else Guide("push")
+
+    def add(saved: str | None) -> str:
+        old = first_config(gateway.config.reader) if saved is None else saved
+        text, _, added = with_channel(old, guide.name, url, guide)
+        parse_source(text)
+        return text if added else old
+
     try:
         with home.small_files.turn("config"):
-            exists = home.config.exists()
-            text = (
-                decode(home.config.read_bytes()) if exists else first_config(gateway.config.reader)
-            )
-            text, _, added = with_channel(text.replace("\r\n", "\n"), guide.name, url, guide)
-            if added:
-                parse_source(text)
-                rewrite_text(home.config.resolve(), text)
+            edit_text(home.config.resolve(), add)
     except (OSError, FoldError):
         raise FoldError("invalid_request", words("board.push_add_channel", url=url)) from None

@@ -4,11 +4,14 @@ import errno
 import itertools
 import os
 import time
+from contextlib import suppress
 
 import pytest
 
+from fold.gateway.agents.connect_files import Edit
 from fold.gateway.base import swapping
-from fold.gateway.base.swapping import remove_unchanged, replace_unchanged
+from fold.gateway.base.swapping import edit_text, remove_unchanged, replace_unchanged
+from fold.kernel.errors import FoldError
 from tests.support.races import before_each_step, in_place, renamed_over
 
 OLD, OURS, THEIRS = b"old\n", b"ours\n", b"theirs\n"
@@ -139,3 +142,30 @@ def test_the_old_file_goes_back_when_the_new_one_cannot_be_moved(tmp_path, monke
     with pytest.raises(PermissionError):
         replace_unchanged(path, OURS, OLD)
     assert files(path.parent) == {path.name: OLD}
+
+
+def test_an_edit_is_made_again_to_a_text_that_was_saved_meanwhile(tmp_path):
+    theirs = "théirs\r\n".encode("utf-16")
+    for step in itertools.count():
+        path = fresh(tmp_path, step)
+        with before_each_step({step: lambda path=path: renamed_over(path, theirs)}) as steps:
+            edit_text(path, lambda text: text + "ours\n")
+        if step >= len(steps):
+            break
+        # Either our edit is made to their text, or their save came after it.
+        assert path.read_bytes() in (theirs, "théirs\r\nours\r\n".encode("utf-16"))
+        assert step or path.read_bytes() != theirs
+    assert step > 1 and files(path.parent) == {path.name: OLD + OURS}
+
+
+@pytest.mark.parametrize("after", [OURS, None])
+def test_an_agents_own_save_outlasts_an_edit_of_its_settings(tmp_path, after):
+    for step in itertools.count():
+        path = fresh(tmp_path, step)
+        save = {step: lambda path=path: renamed_over(path, THEIRS)}
+        with before_each_step(save) as steps, suppress(FoldError):
+            Edit(path, OLD, after).apply()
+        if step >= len(steps):
+            break
+        assert path.read_bytes() == THEIRS, steps[: step + 1]
+    assert step > 1
