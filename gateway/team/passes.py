@@ -41,6 +41,7 @@ TOGETHER = 32  # people in one job
 
 _AFTER_TROUBLE = timedelta(minutes=1)
 _PATIENCE = 0.5  # seconds for which a channel may hold up other channels, and other people
+_PAUSE = 0.0002  # seconds
 _END = "SELECT fold.end_pass($1, $2, $3, $4)"
 # The end of the job is synced, and so is all that came before it.
 _UNSYNCED: Statement = ("SELECT set_config('synchronous_commit', 'off', true)", ())
@@ -81,13 +82,19 @@ class Passes:
         self._idle = Recent(lambda person: _PassGateway(team.home(person)), RECENT)
         self._threads = ThreadPoolExecutor(2 * MOST_WAITING, "pass")  # and one for each job
         self._sharing, self._room = 0, threading.Condition()
+        self._alone: dict[int, float] = {}  # by job: when each pass that has its own began
 
     def run(self, job: int, person: int, on_slow: Callable[[], None] = lambda: None) -> None:
         """Raises only if the database is away, or the person is gone.
 
         `on_slow` is called when the pass is only waiting for a provider.
         """
-        if ending := self._make(job, person, _Pace(on_slow)):
+        self._alone[job] = time.monotonic()
+        try:
+            ending = self._make(job, person, _Pace(on_slow))
+        finally:
+            self._alone.pop(job, None)
+        if ending:
             self._team.database.exchange([_UNSYNCED, *ending])
 
     def run_due(self, job: int, on_slow: Callable[[], None] = lambda: None) -> list[int]:
@@ -104,7 +111,10 @@ class Passes:
         turns = Turns(database, self._threads, _PATIENCE, on_slow)
         pace = _Pace(None, lambda: turns.slow)
         try:
-            turns.run([partial(self._run_claim, claim, who, pace) for claim, who in claims])
+            turns.run(
+                [partial(self._run_claim, claim, who, pace) for claim, who in claims],
+                self._make_way,
+            )
         finally:
             database.run("SELECT fold.hand_back($1)", job)
         return [person for _, person in claims]
@@ -118,6 +128,11 @@ class Passes:
                 raise
         finally:
             self._make_room(1)
+
+    def _make_way(self) -> None:
+        """Lets an alert's pass have the interpreter, unless it is only waiting for a provider."""
+        if self._alone and time.monotonic() - max([0, *self._alone.values()]) < _PATIENCE:
+            time.sleep(_PAUSE)
 
     def _make_room(self, passes: int) -> None:
         with self._room:

@@ -62,12 +62,13 @@ class Turns:
         self._left = 0  # works that have not ended
         self._errors: list[Exception] = []
 
-    def run(self, works: Sequence[Callable[[], None]]) -> None:
+    def run(self, works: Sequence[Callable[[], None]], before_each_step: Step) -> None:
         """Returns when all have ended, and then raises what the first of them raised."""
         self._left = len(works)
         self._ready.extend(Strand(partial(self._work, work)).switch for work in works)
         while self._left or self._asked or self._sending or self._ready or not self._news.empty():
             if self._ready:
+                before_each_step()
                 self._ready.popleft()()
             elif self._sending:
                 self._hear(None)
