@@ -26,9 +26,18 @@ class Feature(NamedTuple):
     board: str = ""  # as for `http`
 
 
-def _search(words: str) -> Feature:
-    query = f"search?words={words.replace(' ', '+')}"
-    return Feature(f"search {words}", lambda s, p: s.search(words), f"/v1/{query}", board=query)
+def _search(words: str, on_board: str = "") -> Feature:
+    """Both homes give as many results. The board shows 50, so it may need commoner words."""
+
+    def query(words: str) -> str:
+        return f"search?words={words.replace(' ', '+')}"
+
+    return Feature(
+        f"search {words} --limit 5",
+        lambda s, p: s.search(words, limit=5),
+        f"/v1/{query(words)}&limit=5",
+        board=query(on_board or words),
+    )
 
 
 def _render(name: str, mcp: str = "") -> Feature:
@@ -124,9 +133,10 @@ FEATURES = {
         board="trail?pin=backup",
     ),
     "Search, a common word": _search("the"),
-    "Search, two words": _search("order shipped"),
+    "Search, two words": _search("order shipped", "is the"),
     "Search, a standing job": _search("copied"),
-    "Search, Chinese": _search("发票"),
+    # No Chinese word has 50 results in one week.
+    "Search, Chinese": _search("发票")._replace(board=""),
     "Search, finding nothing": _search("zeppelin"),
     "The brief": _render("brief"),
     "What is new": Feature("show", http="/v1/show {}"),

@@ -8,6 +8,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from hashlib import file_digest
 from itertools import islice
 
@@ -15,19 +16,19 @@ from fold.gateway.base.findings import Finding
 from fold.gateway.delivery.continuity import diverged
 from fold.gateway.ops.variables import saved_path
 from fold.gateway.runtime.metrics import token_path
+from fold.gateway.store.entering import advance
 from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
 from fold.gateway.store.ledger_file import VERSION
 from fold.kernel.document import inert
-from fold.kernel.errors import FoldError
-from fold.kernel.memory import MemoryState
-from fold.kernel.requests import mentioned
-from fold.kernel.snapshot import take_snapshot
-from fold.kernel.state import State
+from fold.kernel.errors import FoldError, Json
+from fold.kernel.snapshot import Snapshot
+from fold.kernel.state import apply
 
 _LITTLE_ROOM = 100_000_000  # bytes
+_AT_ONCE = 1 << 20  # bytes of the log in memory during a replay
 _SEND_AGAIN = "Have agents send again what is missing."
 
 
@@ -38,36 +39,50 @@ def check_log(home: Home) -> Iterator[Finding]:
     said: list[str] = []
     journal = Journal(home, said.append)
     head = journal.read(lambda index: index.now.head)
+    agrees, done, records, size = True, 0, list[Json](), 0
     # With no lock, so that writers do not wait: these lines never change.
-    state, ids = MemoryState(head.budget), set[str]()
     with home.log.open("rb") as file:
         for number, line in enumerate(islice(file, 1, head.event_seq + 1), 2):
             try:
-                state.advance(record := json.loads(line))
-                ids |= mentioned(record)
-            except (ValueError, LookupError, TypeError, AttributeError, FoldError):
+                records.append(json.loads(line))
+            except ValueError:
                 cure = "Mend that line, or restore a backup."
                 yield Finding("log", "fail", f"{home.log} is damaged at line {number}.", cure)
                 return
+            if (size := size + len(line)) >= _AT_ONCE or number > head.event_seq:
+                agrees = agrees and journal.read(partial(_agrees, after=done, records=records))
+                records, size, done = [], 0, number - 1
 
-    def agrees(index: Index) -> bool:
-        then = index.at(head.event_seq)
-        if then is None or take_snapshot(then) != take_snapshot(state):
-            return False
-        return all(then.item(name) == state.item(name) for name in ids)
-
-    if journal.read(agrees):
+    if agrees:
         yield Finding("log", "ok", f"A replay of all {head.event_seq} events matches the index.")
     else:
         cure = f"Delete {home.cache}, and the index is rebuilt from the log."
         yield Finding("log", "fail", "A replay of the log differs from the index.", cure)
     for warning in dict.fromkeys(said):
         yield Finding("log", "warn", warning, _SEND_AGAIN)
-    yield from _check_item_files(home, state)
+    yield from _check_item_files(home, journal.snapshot())
 
 
-def _check_item_files(home: Home, state: State) -> Iterator[Finding]:
-    for item in take_snapshot(state).walk():
+def _agrees(index: Index, after: int, records: list[Json]) -> bool:
+    """Whether these records lead from the index's state at one event to its state at their last.
+
+    Each stretch begins where the one before was found right, so none needs the whole in memory.
+    """
+    state, then = index.at(after), index.at(after + len(records))
+    if state is None or then is None:
+        return False
+    try:
+        for record in records:
+            advance(state, effects := apply(state, record))
+            if any(state.annotation(note.id) != note for note in effects.annotations):
+                return False
+    except (ValueError, LookupError, TypeError, AttributeError, FoldError):
+        return False  # if the log is to blame, a rebuild names the line
+    return then.head == state.head and all(then.item(n) == i for n, i in state.known.items())
+
+
+def _check_item_files(home: Home, snapshot: Snapshot) -> Iterator[Finding]:
+    for item in snapshot.walk():
         for file in item.files:
             if fault := _fault(home, file["sha256"]):
                 text = f"The file {inert(file['name'])!r} of the item {item.id!r} is {fault}."

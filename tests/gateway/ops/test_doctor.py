@@ -109,7 +109,9 @@ def test_parts_that_name_each_other_are_judged_together(person):
     assert said(person, "config", "fail") == []
 
 
-def test_a_replay_finds_what_the_seal_cannot(person):
+@pytest.mark.parametrize("at_once", [1, 1 << 20])
+def test_a_replay_finds_what_the_seal_cannot(person, monkeypatch, at_once):
+    monkeypatch.setattr("fold.gateway.ops.doctor.storage._AT_ONCE", at_once)
     person.configure(CONSOLE)
     person.commit(ask("visa"))
     person.commit(withdraw("visa"))
