@@ -5,6 +5,7 @@ import random
 from datetime import timedelta
 
 from fold.gateway.sdk.store import placement
+from fold.gateway.store.folder import FolderStorage
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.log import line_of
 from fold.kernel.memory import MemoryState
@@ -79,5 +80,5 @@ def grow(person, requests):
 
 
 def index_size(person):
-    person.store.state()
+    assert FolderStorage(person.home, person.warnings.append).fill_gap()
     return (person.home.cache / "index.sqlite").stat().st_size
