@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,9 +28,7 @@ class HomePaths:
         self.cache = self.path / "cache"  # all of it may be deleted at any time
         self.run = self.path / "run"  # locks, and the ways to reach a running gateway
         self.waiting = self.run / "waiting"  # the commands that wait for the index, in order
-
-    def before_use(self) -> None:
-        """Called before each use of a folder's log, for a home that must prepare to wait."""
+        self.before_first_use: Callable[[], None] | None = None  # of the log
 
     def folder(self, path: Path | None = None) -> Path:
         """The home, or a folder in it, created if need be and readable by its owner alone."""

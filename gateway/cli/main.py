@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -19,22 +20,6 @@ if TYPE_CHECKING:
 
 _LASTING = ("serve", "worker", "demo")
 _TIDY = frozenset({"hook", "place", "feedback"})  # they run no plugin, and close what they open
-
-
-class _WriterHome(Home):
-    """A long wait for the index does not lose the command's write; see `outlasting`."""
-
-    _used = False
-
-    def before_use(self) -> None:
-        """By the first use, the command has read all of its input."""
-        from fold.gateway.store.waiting import must_wait
-
-        first, self._used = not self._used, True
-        if first and must_wait(self):
-            from fold.gateway.cli.outlasting import outlast_caller
-
-            outlast_caller(self)
 
 
 def fold() -> None:
@@ -87,6 +72,16 @@ def _check_remote(args: "Namespace") -> None:
     raise FoldError("local_only", message)
 
 
+def _outlast_a_wait(home: Home) -> None:
+    """For a command that writes and ends. By its first use of the log, it has read its input."""
+    from fold.gateway.store.waiting import must_wait
+
+    if must_wait(home):
+        from fold.gateway.cli.outlasting import outlast_caller
+
+        outlast_caller(home)
+
+
 def main(argv: list[str]) -> int:
     output.use_utf8()
     if argv[:1] == ["hook"]:
@@ -109,9 +104,9 @@ def main(argv: list[str]) -> int:
     if "home" in args and "url" in args:
         parser.error("give --home or --url, not both")
     url = None if "home" in args else getattr(args, "url", os.environ.get("FOLD_URL") or None)
-    command = COMMANDS.get(args.command)
-    writes = command and (command.module in ("placing", "writing") or args.command == "observe")
-    home = (_WriterHome if writes else Home)(getattr(args, "home", None), url)
+    command, home = COMMANDS.get(args.command), Home(getattr(args, "home", None), url)
+    if command and (command.module in ("placing", "writing") or args.command == "observe"):
+        home.before_first_use = partial(_outlast_a_wait, home)
     if command is None or args.command in _LASTING:  # an app's command may be a server too
         process.collect_as_usual()
     try:

@@ -60,10 +60,15 @@ class FolderStorage:
             return use(True)
         return use(False)
 
+    def _prepare(self) -> None:
+        prepare, self._home.before_first_use = self._home.before_first_use, None
+        if prepare:
+            prepare()
+
     def _read(
         self, query: Callable[[FileIndex], T], *, give_way: bool = False, on_disk: bool = True
     ) -> T:
-        self._home.before_use()
+        self._prepare()
         try:
             if self.begun():
                 with Log(self._home, self._warn, write=False) as log:
@@ -80,7 +85,7 @@ class FolderStorage:
         return self._filling(lambda on_disk: self._write(budget, work, on_disk=on_disk))
 
     def _write(self, budget: int, work: Callable[[FileIndex], T], *, on_disk: bool) -> T:
-        self._home.before_use()
+        self._prepare()
         try:
             self._home.folder()
             with Log(self._home, self._warn, write=True) as log:
