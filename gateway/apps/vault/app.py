@@ -15,6 +15,7 @@ from pydantic import Field
 
 from fold import FoldError
 from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault.days import private_page
 from fold.gateway.apps.vault.files import set_down
 from fold.gateway.apps.vault.reports import shared
 from fold.gateway.apps.vault.words import Words
@@ -126,6 +127,14 @@ def _report(context: Context[VaultTable | None], name: str) -> Listing | bytes:
     return shared.page(root, name, Words(context.lang))
 
 
-_REPORTS: Pages[VaultTable] = Pages(lambda lang: Words(lang)("reports.shared.title"), _report)
+def _private(context: Context[VaultTable | None], _: str) -> Listing | bytes:
+    root = context.table.folder(context.home) if context.table else None
+    return private_page.page(root, Words(context.lang))
+
+
+_PAGES: dict[str, Pages[VaultTable]] = {
+    "reports": Pages(lambda lang: Words(lang)("reports.shared.title"), _report),
+    private_page.NAME: Pages(lambda lang: Words(lang)("days.private.page"), _private),
+}
 _HELPER = None if sys.platform == "win32" else _helper  # it needs a Unix socket
-APP = App(VaultTable, _job, _checks, _variables, {"reports": _REPORTS}, _receive, _HELPER, _folders)
+APP = App(VaultTable, _job, _checks, _variables, _PAGES, _receive, _HELPER, _folders)

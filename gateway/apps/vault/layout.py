@@ -2,6 +2,7 @@
 
 FORMAT = 1
 CONFIG = "90-System/config.yaml"
+LEDGER = "90-System/logs/days.json"
 DEPS = "40-Learn/graph/deps.yaml"
 SPEC_HISTORY = "20-Vault/spec/history"
 COMPILE_HISTORY = "10-Compile/history"

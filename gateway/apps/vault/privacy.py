@@ -18,7 +18,7 @@ _INLINE = re.compile(rf"(?<![A-Za-z0-9/&])#(?:{PRIVATE})(?![\w-])", re.IGNORECAS
 # The fields in which a note names those that it was made from.
 _SOURCES = (
     *("source_ref", "source_raw", "errors", "derived_from", "kp"),
-    *("binary_ref", "sources", "members", "split_from"),
+    *("binary_ref", "sources", "members", "split_from", "target", "other"),
 )
 _QUOTED = {"candidates": "path", "pieces": "source"}  # lists whose entries each name a note
 _LINK = re.compile(r"\[\[([^]|#]+)[^]\n]*(?:\]\])?")
@@ -49,6 +49,14 @@ def for_a_model(vault: Vault) -> AbstractContextManager[None]:
 def without_links(text: str, private: Collection[str]) -> str:
     """Fold's own links show a note's title, which may say as much as the note does."""
     return _LINK.sub(lambda link: "" if f"{link[1]}.md" in private else link[0], text)
+
+
+def private_names(vault: Vault) -> frozenset[str]:
+    """Each private note's path, id and name: any of them may be how another note cites it."""
+    with vault.steady():
+        paths = private_paths(vault)
+        notes = [note for note in vault.notes() if note.path in paths] if paths else []
+    return paths.union(*((note.id, note.name) for note in notes))
 
 
 def private_paths(vault: Vault) -> frozenset[str]:

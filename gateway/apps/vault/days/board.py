@@ -10,8 +10,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from fold import FoldError, FoldStore
+from fold.gateway.apps.vault.days import private_asks
 from fold.gateway.apps.vault.days.ledger import Ask
-from fold.gateway.apps.vault.days.today import ACTOR, BODY, Today
+from fold.gateway.apps.vault.days.today import ACTOR, Today
 
 ROOT = "vault"
 TOPIC = "vault-"  # and a piece's kind: what Fold counts "useful or not" under
@@ -114,11 +115,8 @@ def _ringing(waiting: list[Ask], shown: dict[str, Item]) -> set[str]:
 
 def _child(today: Today, ask: Ask, *, rings: bool) -> Item:
     asks = {"kind": "needs-you", "choices": list(ask.choices) or None, "under": ROOT}
-    if ask.private:  # a title or a summary may be spoken, and a body never is
-        whole = "\n\n".join(filter(None, (ask.title, ask.summary, ask.detail)))
-        asks |= {"title": today.words("days.private"), "body": whole[:BODY]}
-        asks |= {"summary": today.words(f"days.count.{ask.kind}", n=1)}
-    return _face(ask) | asks | {"weight": "high" if rings else "normal"}
+    hidden = private_asks.face(today, ask) if ask.private else {}
+    return _face(ask) | asks | hidden | {"weight": "high" if rings else "normal"}
 
 
 def _piece(today: Today, ask: Ask) -> Item:

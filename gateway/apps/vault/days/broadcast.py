@@ -55,7 +55,8 @@ def prepare(today: Today) -> Iterator[str]:
         today.vault.create("broadcast", fields, script, by=MACHINE, now=today.now, replace=True)
         for n, (piece, _) in enumerate(chosen, 1):
             about = {"topic": piece.kind, "path": piece.source, "until": plays + _LASTS}
-            today.ask("piece", piece.title, piece.text, tag=f"piece{n}", **about)
+            others = [piece.drawn_from] if piece.drawn_from else []
+            today.ask("piece", piece.title, piece.text, tag=f"piece{n}", drawn_from=others, **about)
         yield today.words("days.did.broadcast", n=len(chosen))
     today.mark_done("broadcast")
 

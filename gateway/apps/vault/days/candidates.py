@@ -33,6 +33,7 @@ class Candidate:
     summary: str
     meanings: tuple[str, ...]  # of its choices, before "Not useful"
     detail: str = ""
+    drawn_from: tuple[str, ...] = ()  # the other notes that it tells of
 
 
 def candidates(today: Today) -> list[Candidate]:
@@ -90,7 +91,7 @@ def _repeats(today: Today) -> Iterator[Candidate]:
         story = " → ".join(error.fields[key] for key in keys if key in error.fields)
         told = {"plan": clause(repeat.plan), "situation": situation(error), "lesson": lesson(error)}
         said = title, words("days.ask.repeat_more", **told), ("avoided", "different"), story
-        yield Candidate("recurrence", error.id, error.path, RECURRENCE, *said)
+        yield Candidate("recurrence", error.id, error.path, RECURRENCE, *said, (repeat.source,))
 
 
 def _learning(today: Today) -> Iterator[Candidate]:
@@ -103,21 +104,22 @@ def _learning(today: Today) -> Iterator[Candidate]:
             first = next(iter(points.backfill(blocked.by)), blocked.by)
             summary = words("days.ask.blocked_on", point=point.title, first=first.title)
             said = words("days.ask.blocked"), summary, ("backfill", "later")
-            detail = " → ".join(n.title for n in (*points.backfill(blocked.by), blocked.by, point))
-            yield Candidate("learning", point.id, first.path, BLOCKING, *said, detail)
+            chain = (*points.backfill(blocked.by), blocked.by, point)
+            more = " → ".join(n.title for n in chain), tuple(n.path for n in chain)
+            yield Candidate("learning", point.id, first.path, BLOCKING, *said, *more)
     if late := next((each.point for each in queue if each.overdue_days), None):
         summary = words("days.ask.due_first", title=late.title)
         said = words("days.ask.due"), summary, ("start", "later")
-        yield Candidate("learning", f"due-{today.day}", "", OVERDUE, *said)
+        yield Candidate("learning", f"due-{today.day}", "", OVERDUE, *said, "", (late.path,))
 
 
 def _stages(today: Today) -> Iterator[Candidate]:
     for stage in today.stages():
-        for day, event in milestones(stage):
+        for day, event, source in milestones(stage):
             if 0 < (left := (day - today.day).days) <= _NEAR:
                 title = today.words("days.ask.milestone", n=left)
                 summary = today.words("days.ask.progress", event=event)
-                said = title, summary, ("on_track", "slipping")
+                said = title, summary, ("on_track", "slipping"), "", (source,)
                 yield Candidate("stage", f"{stage.id}@{day}", stage.path, MILESTONE, *said)
 
 
@@ -129,7 +131,8 @@ def _unfiled(today: Today) -> Iterator[Candidate]:
         worth = fields["verdict"] == "worth_read" or fields.get("score", 0) >= _WORTH_FILING
         if raw and worth and fields["verdict"] != "skip" and raw.id not in filed:
             said = today.words("days.ask.unfiled"), raw.title, ("keep", "let_go")
-            yield Candidate("capture", raw.id, raw.path, UNFILED, *said, fields.get("reason", ""))
+            more = fields.get("reason", ""), (verdict.path,)
+            yield Candidate("capture", raw.id, raw.path, UNFILED, *said, *more)
 
 
 def _unexplained(today: Today) -> Iterator[Candidate]:

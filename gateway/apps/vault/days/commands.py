@@ -5,6 +5,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import TextIO
 
+from fold.gateway.apps.vault.days import private_page
+from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.questions import pool
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.vault import Vault
@@ -34,9 +36,21 @@ def run_status(vault: Vault, args: Namespace) -> int:
     today = Today.of(vault, args.now)
     last, waiting = today.ledger.last_run, today.open()
     head = vault.words("days.status" if last else "days.never_run", day=last, n=len(waiting))
-    _say([head, *(f"  {ask.title} · {ask.summary}" for ask in waiting)], sys.stdout)
+    _say([head, *(line for ask in waiting for line in _told(today, ask))], sys.stdout)
     _say(describe(vault, today.ledger.failing), sys.stderr)
     return int(bool(today.ledger.failing))
+
+
+def _told(today: Today, ask: Ask) -> list[str]:
+    """In full if it is private, since the board does not have it."""
+    line = f"  {ask.title} · {ask.summary}"
+    if not ask.private:
+        return [line]
+    more = [*ask.detail.splitlines(), private_page.choices(ask.kind, ask.choices)]
+    return [
+        f"  {private_page.title(ask.item, today.words)}",
+        *(f"    {each.strip()}" for each in (line, *more) if each),
+    ]
 
 
 def run_questions(vault: Vault, args: Namespace) -> None:

@@ -11,11 +11,11 @@ from typing import Final, Literal
 from pydantic import AwareDatetime, BaseModel
 
 from fold import FoldError
-from fold.gateway.apps.vault import disk
+from fold.gateway.apps.vault import disk, layout
 from fold.gateway.apps.vault.vault import MACHINE, Vault
 from fold.gateway.base.text import storable
 
-PATH = "90-System/logs/days.json"
+PATH = layout.LEDGER
 FORMAT: Final = "fold-vault-days"
 VERSION = 2  # a release that knows only 1 would drop `slips`, and bring deleted errors back
 
@@ -28,13 +28,14 @@ class Ask(BaseModel):
     topic: str = ""  # which sort of question, confirmation or piece
     subject: str = ""  # an id that names what it is about
     path: str = ""  # the note that an answer lands in
+    drawn_from: list[str] = []  # the paths or ids of other notes that it tells of
     title: str
     summary: str
     detail: str = ""
     link: str = ""
     choices: dict[str, str] = {}  # each label, and what it means
     rings: bool = False
-    private: bool = False  # it tells of a private note
+    private: bool = False  # it tells of a private note, so the board is given none of its words
     at: AwareDatetime
     until: AwareDatetime
     placed: bool = False

@@ -9,7 +9,7 @@ from fold.gateway.apps.vault.days.candidates import lesson, repeats, situation
 from fold.gateway.apps.vault.days.today import DAY, Today, milestones, scores
 from fold.gateway.apps.vault.errors.causes import day_of
 from fold.gateway.apps.vault.learning.points import Points
-from fold.gateway.apps.vault.privacy import marked, private_paths
+from fold.gateway.apps.vault.privacy import marked, private_names
 from fold.gateway.apps.vault.text import clause, shorten
 from fold.gateway.apps.vault.vault import Note
 from fold.gateway.apps.vault.words import Words
@@ -26,19 +26,20 @@ class Piece:
     source: str  # a note's path
     title: str
     text: str
+    drawn_from: str = ""  # another note that it tells of
 
 
 def material(today: Today) -> list[Piece]:
     """Others may be in the room, so nothing comes from a private note."""
-    private = private_paths(today.vault)
-    return [piece for piece in _pieces(today, private) if piece.source not in private]
+    private = private_names(today.vault)
+    return [p for p in _pieces(today) if private.isdisjoint((p.source, p.drawn_from))]
 
 
-def _pieces(today: Today, private: frozenset[str]) -> Iterator[Piece]:
+def _pieces(today: Today) -> Iterator[Piece]:
     vault, words, dailies = today.vault, today.words, today.dailies()
 
-    def piece(kind: str, note: Note, text: str, **values: object) -> Piece:
-        return Piece(kind, note.path, words(f"days.piece.{kind}", **values), text)
+    def piece(kind: str, note: Note, text: str, other: str = "", **values: object) -> Piece:
+        return Piece(kind, note.path, words(f"days.piece.{kind}", **values), text, other)
 
     if last := dailies.get(today.day - DAY):
         fields = last.fields
@@ -53,17 +54,16 @@ def _pieces(today: Today, private: frozenset[str]) -> Iterator[Piece]:
             for text in note.fields["beautiful_moments"] or note.fields["lessons_learned"]:
                 yield piece("memory", note, text, n=years)
     for stage in today.stages():
-        for day, event in milestones(stage):
+        for day, event, source in milestones(stage):
             if 0 <= (day - today.day).days <= _AHEAD:
                 text = words("days.piece.milestone", event=event, date=words.day(day, today.day))
-                yield piece("stage", stage, text)
+                yield piece("stage", stage, text, source)
     for repeat in repeats(today):
-        if repeat.source not in private:
-            error, plan = repeat.error, shorten(clause(repeat.plan), 100)
-            whole = words("days.piece.last_time", situation=situation(error), lesson=lesson(error))
-            # Only two short sentences are said, and the lesson matters more.
-            short = len(whole) <= LONGEST and len(re.findall(r"[.!?;] |[。！？；].", whole)) == 1
-            yield piece("warning", error, whole if short else lesson(error), plan=plan)
+        error, plan = repeat.error, shorten(clause(repeat.plan), 100)
+        whole = words("days.piece.last_time", situation=situation(error), lesson=lesson(error))
+        # Only two short sentences are said, and the lesson matters more.
+        short = len(whole) <= LONGEST and len(re.findall(r"[.!?;] |[。！？；].", whole)) == 1
+        yield piece("warning", error, whole if short else lesson(error), repeat.source, plan=plan)
     # One point and no count, so that a backlog never makes the morning heavier.
     for due in Points(vault, today.day).queue()[:1]:
         yield piece("review", due.point, due.point.title)

@@ -9,7 +9,6 @@ from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.errors import review as errors
 from fold.gateway.apps.vault.learning.points import Points
 from fold.gateway.apps.vault.learning.reviews import assessment
-from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.settings import LearningSettings
 from fold.gateway.apps.vault.vault import PERSON, Note, Vault
 
@@ -89,15 +88,6 @@ def reports(today: Today) -> Iterator[str]:
         if new and any(first <= str(day) <= last for day in today.dailies()):
             _announce(today, report)
             yield today.words("days.did.announced", title=report.title)
-
-
-def keep_private(today: Today) -> list[str]:
-    """Mark the asks about private notes. A piece whose note has become private is withdrawn."""
-    private = private_paths(today.vault) if today.open() else frozenset()
-    for ask in today.open():
-        if ask.path in private:
-            ask.private, ask.closed = True, ask.kind == "piece"
-    return []
 
 
 def share(today: Today, report: Note, at: datetime) -> None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from fold.gateway.apps.vault.days import feedback
 from fold.gateway.apps.vault.days.candidates import MILESTONE, REFLECTION, Candidate, candidates
 from fold.gateway.apps.vault.days.today import Today
-from fold.gateway.apps.vault.privacy import private_paths
+from fold.gateway.apps.vault.privacy import private_names
 from fold.gateway.apps.vault.settings import MOST_QUESTIONS
 
 PRESSING = MILESTONE  # from this score, a question may ring
@@ -50,8 +50,9 @@ def ask(today: Today) -> Iterator[str]:
         return
     if best := next((each for each in pool(today) if each.held is None), None):
         chosen, ring = best.candidate, today.settings.ring
-        with today.vault.hiding(private_paths(today.vault)):
-            private = chosen not in candidates(today)  # it may draw on several notes
+        with today.vault.hiding(names := private_names(today.vault)):
+            # Even its cause may be a private note.
+            private = chosen not in candidates(today) or not names.isdisjoint(chosen.drawn_from)
         asked = today.ask(
             "question",
             chosen.title,
@@ -60,13 +61,17 @@ def ask(today: Today) -> Iterator[str]:
             topic=chosen.kind,
             subject=chosen.subject,
             path=chosen.path,
+            drawn_from=list(filter(None, chosen.drawn_from)),
             detail=chosen.detail,
             private=private,
             choices=today.labels(*chosen.meanings, "useless"),
             rings="questions" in ring or ("pressing" in ring and best.score >= PRESSING),
         )
         today.mark_done(f"q{number}")
-        yield today.words("days.did.asked", title=asked.title, summary=asked.summary)
+        if private:  # these lines go to the gateway's log
+            yield today.words("days.did.asked_privately")
+        else:
+            yield today.words("days.did.asked", title=asked.title, summary=asked.summary)
 
 
 def _held(today: Today, candidate: Candidate, score: float) -> str | None:

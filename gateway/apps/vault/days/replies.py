@@ -205,7 +205,10 @@ def _bring(today: Today, *kinds: str) -> str:
 
 
 def _keep(today: Today, reply: Reply) -> str:
-    about = today.words("days.in_reply", number=reply.annotation["number"], title=_title(reply))
+    hidden = reply.ask if reply.ask and reply.ask.private else None
+    title = hidden.title if hidden else _title(reply)
+    about = today.words("days.in_reply", number=reply.annotation["number"], title=title)
+    about += " #private" if hidden else ""
     messages.keep(today, reply.annotation, reply.text, about * (reply.annotation["item"] != ROOT))
     return "kept"
 

@@ -17,6 +17,7 @@ from fold.gateway.apps.vault.days import (
     ledger,
     messages,
     offers,
+    private_asks,
     questions,
     replies,
     slips,
@@ -76,9 +77,13 @@ def run(
                 step("replies", replies.take, today, store, reply, waiting[n:])
             return []
 
-        def show() -> None:
+        def place() -> Iterator[str]:
+            private_asks.mark(today)  # if this fails, nothing is shown
             save()  # first, so that Fold shows nothing whose reply could not be understood
-            step("fold", board.show, today, store)
+            yield from board.show(today, store)
+
+        def show() -> None:
+            step("fold", place)
             save()
 
         with vault.steady():
@@ -94,7 +99,6 @@ def run(
             step("evening", evening.draft, today)
             step("confirmations", offers.confirmations, today)
             step("reports", offers.reports, today)
-            step("public", offers.keep_private, today)
         show()
         # These may wait on a model, so they come after all that the person is waiting for.
         shown, said = today.open(), len(outcome.lines)
@@ -172,13 +176,17 @@ def _report(today: Today, period: str, end: date) -> Iterator[str]:
 
 
 def _tell_of_faults(today: Today, failures: dict[str, str]) -> None:
-    """Once a day, show an item for the steps that have failed twice running. It never rings."""
+    """Once a day, show an item for the steps that have failed twice running. It never rings.
+
+    It does not say why they failed, since that may name or quote a private note.
+    """
     lasting = {name: why for name, why in failures.items() if name in today.ledger.failing}
     for ask in today.open("fault"):
         ask.closed = not lasting
     if lasting and today.offering and not today.asked("fault"):
-        lines = describe(today.vault, lasting)
-        today.ask("fault", today.words("days.fault"), lines[0], detail="\n".join(lines[1:]))
+        words, names = today.words, today.words.entry("days.step")
+        steps = words("days.comma").join(names.get(name, name) for name in lasting)
+        today.ask("fault", words("days.fault"), words("days.failing", steps=steps))
 
 
 def _log(today: Today, outcome: Outcome) -> None:

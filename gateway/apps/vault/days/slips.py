@@ -30,7 +30,7 @@ def take(today: Today) -> Iterator[str]:
             else:
                 record(vault, day, line, today.now, MACHINE, note)
             taken.append(id)
-            yield today.words("days.did.slip", title=shorten(line, 60), path=note.path)
+            yield today.words("days.did.slip", path=note.path)
 
 
 def record(

@@ -105,9 +105,12 @@ def scores(daily: Note | None) -> dict[str, float]:
     return {area: cell["score"] for area, cell in grid.items() if "score" in cell}
 
 
-def milestones(stage: Note) -> list[tuple[date, str]]:
-    """Its dated events and its end, in order."""
+def milestones(stage: Note) -> list[tuple[date, str, str]]:
+    """Its dated events and its end, in order, each with the note that it came from, if any."""
     marks = [
-        (m["date"], m.get("event", stage.title)) for m in stage.fields["timeline"] if "date" in m
+        (mark["date"], mark.get("event", stage.title), str(mark.get("source_ref", "")))
+        for mark in stage.fields["timeline"]
+        if "date" in mark
     ]
-    return sorted(marks + ([(stage.fields["end"], stage.title)] if "end" in stage.fields else []))
+    end = [(stage.fields["end"], stage.title, "")] if "end" in stage.fields else []
+    return sorted(marks + end)

@@ -178,18 +178,3 @@ def test_a_piece_is_withdrawn_when_its_note_is_made_private(person, tmp_path):
     days.run("06:35")
     assert days.items("piece") == []
     assert vault.notes("broadcast")[0].path in private_paths(vault)
-
-
-@pytest.mark.parametrize("overdue", [0, 9], ids=["review", "question"])
-def test_what_is_asked_about_a_private_note_is_shown_and_not_spoken(person, tmp_path, overdue):
-    days = Days(person, vault := fresh_vault(tmp_path / "vault"))
-    point(vault, "kp", title="Secret diagnosis", late=overdue, **HIDE)
-    days.run("12:30")
-    asked = days.items("review") + days.items("q")
-    assert len(asked) == 1 + bool(overdue)
-    assert all("Secret diagnosis" in item["body"] for item in asked)
-    assert "Secret" not in str([(item["title"], item["summary"]) for item in asked])
-    spoken = person.run("render", "voice", "--now", person.now.isoformat()).stdout
-    assert "Your vault" in spoken and "Secret" not in spoken
-    days.answer(asked[0], "good")
-    assert len(vault.notes("review")) == 1
