@@ -14,7 +14,7 @@ fetch() {
     XDG_CACHE_HOME=$work .venv/bin/fold vault models --vault "$work/vault" --embedding "$2"
     mv "$work"/fold/models/* "$folder/$1"
 }
-fetch granite ibm-granite/granite-embedding-107m-multilingual
+fetch granite ibm-granite/granite-embedding-97m-multilingual-r2
 fetch embedding sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
 [ ! -f "$folder/reranker/onnx/model_quantized.onnx" ] || exit 0

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fold import FoldError
 
-EMBEDDING = "ibm-granite/granite-embedding-107m-multilingual"
+EMBEDDING = "ibm-granite/granite-embedding-97m-multilingual-r2"
 PICTURES = "Xenova/clip-vit-base-patch32"
 PREPARING = "preprocessor_config.json"  # how a picture is made ready for its model
 
@@ -68,7 +68,7 @@ def fetch(name: str, root: Path) -> ModelFiles:
     if _is_on_hub(name, root):
         with _fetching(name) as (listed, get):
             weights = next((file for file in _WEIGHTS if file in listed), None)
-            convertible = weights not in _QUANTISED and set(_PUBLISHED) <= set(listed)
+            convertible = set(_PUBLISHED) <= set(listed)
             if not (convertible and _converted(_downloads(name), get)):
                 if weights is None:
                     raise ValueError("it has no ONNX weights, and is no BERT that can be converted")
@@ -77,7 +77,10 @@ def fetch(name: str, root: Path) -> ModelFiles:
 
 
 def _converted(folder: Path, get: Callable[..., None]) -> bool:
-    """Download the published weights and quantise them, if the model is of a kind that allows."""
+    """Download the published weights and quantise them, if the model is of a kind that allows.
+
+    The hub's own quantised files are made by `quantize_dynamic`, which loses more; see graph.py.
+    """
     from fold.gateway.apps.vault.search.converting import can_convert, to_onnx
 
     config, published = (folder / file for file in _PUBLISHED)

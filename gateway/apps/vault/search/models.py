@@ -70,7 +70,7 @@ class Embedder(_Model):
     def __call__(self, texts: Sequence[str]) -> Floats:
         """A row of length 1 for each text."""
         rows: dict[int, Floats] = {}
-        for places, output, mask in self._run([_fit(text) for text in texts], batch=16):
+        for places, output, mask in self._run([_fit(text) for text in texts], batch=4):
             if output.shape[-1] < 8:
                 raise self._unusable("it gives scores, not embeddings.")
             if output.ndim == 3:
