@@ -1,5 +1,6 @@
 """What the index takes from a note: its text, its passages, its day and its links."""
 
+import html
 import json
 import posixpath
 import re
@@ -15,6 +16,8 @@ from fold.gateway.apps.vault.notes import Note, tagged, untagged
 from fold.gateway.apps.vault.text import unlinked
 
 PASSAGE = 420  # bytes of UTF-8, which is about 100 tokens in either language
+# A note's first passage stands for the whole, so its headings follow this, for the model alone.
+UNSHOWN = "\n\n"
 
 # What a note of each type is about. This is its first passage, and what `similar` compares.
 _GIST = {
@@ -38,10 +41,24 @@ _NOT_PROSE = _REFERENCES | {
 _ENCODED = re.compile(r"(?<![\w+/=])[A-Za-z0-9+/=]{120,}")  # such as a picture, in base64
 _EMBED = re.compile(r"!\[\[[^]\n]*\]\]")
 _OUR_LINK = re.compile(rf"\[\[(?:{'|'.join(LAYERS)})/[^]\n]*\]\]")
-_MARKUP = re.compile(r"^(?:> ?)+|\[![\w-]+\][+-]?|\*\*|^```.*|^[-|: ]{3,}$| \^[\w-]+$", re.M)
+_MARKUP = re.compile(r"^[> \t]*```.*|^(?:> ?)+|\[![\w-]+\][+-]?|\*\*|^[-|: ]{3,}$| \^[\w-]+$", re.M)
+# By name, since `List<User>` and `<path>` are text. The first kind parts the words around it.
+_BLOCKS = (
+    "blockquote|br|center|details|div|figure|h[1-6]|hr|li|[ou]l|p|summary|t(?:able|body|head|[dhr])"
+)
+_SPANS = "a|audio|[bisu]|code|del|em|font|iframe|img|kbd|mark|small|source|span|strong|su[bp]|video"
+_HTML = re.compile(
+    r"(?P<code>^[> \t]*```[^`\n]*$.*?(?:^[> \t]*```|\Z)|`[^`\n]+`)|(?P<entity>&#?\w{2,8};)"
+    r"|<!--(?:(?!<!--).)*?-->|<(?P<whole>svg|style|script)\b(?:(?!<(?P=whole)).)*?</(?P=whole)>"
+    rf"|</?(?:(?P<block>{_BLOCKS})|{_SPANS})(?:\s+[\w-]+=[^<>]*|\s+open)?\s*/?>",
+    re.S | re.M,
+)
+_STAMP = re.compile(r"https?://\S+|\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:[\d:.+Z-]+")  # as a whole property
 _CODE = re.compile(r"^(```|~~~).*?^\1|`[^`\n]+`", re.S | re.M)
 _WIKILINK = re.compile(r"\[\[([^][|#^\n]+)[^][\n]*\]\]")
 _LINK = re.compile(r"\]\(<?([^():#<>\n]+\.[A-Za-z]\w{1,9})[)#>]")
+_HEADING = re.compile(r"^#{2,6} (.+)", re.M)
+_BLANK_LINES = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"(?<=[。！？；\n])|(?<=[.!?;] )")
 
 
@@ -70,7 +87,12 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
     if note.type == "daily":  # Fold lists the day's notes there, and one of them may be private
         body = _OUR_LINK.sub("", body)
     text = "\n".join([*prose(rest), body]).strip()
-    passages = [f"{title[:100]}\n{part}".strip() for part in _parts(_as_read(text))]
+    told = _as_read(
+        "\n".join([*(each for each in prose(rest) if not _STAMP.fullmatch(each)), body])
+    )
+    passages = [f"{title[:100]}\n{part}".strip() for part in _parts(told)]
+    if len(passages) > 1 and not gist:
+        passages[0] = f"{passages[0]}{UNSHOWN}{'; '.join(_HEADING.findall(told))[:1000]}".strip()
     day = _day(note, zone)
     return Entry(
         note.path,
@@ -80,7 +102,9 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
         note.digest,
         json.dumps([getattr(note, name) for name in Note.__slots__], default=tagged),
         f"{gist}\n{text}",
-        [gist[:1000], *passages] if gist else passages or [title or note.title],
+        [_BLANK_LINES.sub("\n", gist[:1000]), *passages]
+        if gist
+        else passages or [title or note.title],
         0 if note.type not in embedded else 2 if leading else 1,  # the warnings go by gists
         {link_name(name) for name in names_of(note)},
         {link_name(name) for name in _links(note)},
@@ -115,10 +139,15 @@ def _title(note: Note) -> str:
 
 def _as_read(text: str) -> str:
     """Without addresses and markup, which would take up a passage and say nothing."""
+    text = _HTML.sub(_shown, text)
     text = _MARKUP.sub(
         "", re.sub(r"!?\[([^][\n]*)\]\([^()\n]*\)", r"\1", unlinked(_EMBED.sub("", text)))
     )
-    return re.sub(r"\n\s*\n", "\n", re.sub(r"[ \t]{2,}", " ", text))
+    return _BLANK_LINES.sub("\n", re.sub(r"[ \t]{2,}", " ", text))
+
+
+def _shown(found: re.Match[str]) -> str:
+    return found["code"] or html.unescape(found["entity"] or "") or " " * bool(found["block"])
 
 
 def sentences(text: str) -> list[str]:

@@ -23,7 +23,7 @@ _CANDIDATES = 30  # from each of the two lists
 # Bytes. The reranker reads 160 tokens in all, so a longer query would crowd out the passage.
 _QUESTION = 240
 # These two are parts of the room above `alike`, so that they hold for a model of another scale.
-_WORDS = 0.7  # what the best match by words adds to a cosine
+_WORDS = 0.7  # what the best match by words adds to a cosine, if it has all of the query's
 _PLAN = 0.42  # how much lower the cosine may be for a plan to repeat an error
 _BOTH = 0.25  # what words add for a picture that also shows the thing
 _ASKED, _UNASKED = 1.3, 0.6  # beside notes: a file that the query asks for, and any other picture
@@ -130,7 +130,7 @@ class Ranking:
         nearest = max(scores.values())
         # BM25 ranks a note that shares one stray word with the query, if no other shares more.
         # Such a rank is no evidence, and would bury what was found in the other language.
-        weight = _WORDS * (1 - self._settings.alike) * min(1, 2 * max(shares.values(), default=0))
+        weight = _WORDS * (1 - self._settings.alike) * max(shares.values(), default=0)
         for n, score in by_words.items():
             # The words of a note with no vector must speak for its meaning too.
             meaning = scores.get(n, nearest * min(1, 2 * shares[n]) * score / best)

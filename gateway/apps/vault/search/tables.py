@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from fold.gateway.apps.vault.search.entries import Entry
+from fold.gateway.apps.vault.search.entries import UNSHOWN, Entry
 from fold.gateway.apps.vault.search.walk import Stamps
 from fold.gateway.apps.vault.terms import TOKENIZER, characters, indexed
 
@@ -189,7 +189,8 @@ class Tables:
         return dict(self._db.execute(query, given | {"hidden": json.dumps(list(hidden))}))
 
     def passages(self, n: int) -> dict[int, str]:
-        return dict(self._db.execute("SELECT id, text FROM passages WHERE n = ? ORDER BY id", (n,)))
+        rows = self._db.execute("SELECT id, text FROM passages WHERE n = ? ORDER BY id", (n,))
+        return {id: text.partition(UNSHOWN)[0] for id, text in rows}
 
     def kept(self, n: int) -> str:
         kept = self._one("SELECT kept FROM notes WHERE n = ?", n)

@@ -37,8 +37,8 @@ class Vectors:
     ) -> list[Near]:
         """The `most` nearest notes, and those in `also`. With `gists`, by their first passages.
 
-        Otherwise a note's opening counts as much as its nearest passage, so that a long note does
-        not win by one stray passage.
+        Otherwise a note's opening, with its headings, counts as much as its nearest passage, so
+        that a long note does not win by one stray passage.
         """
         cosines, starts = self._cosines(vector), np.flatnonzero(self._first)
         best = cosines[starts] if gists else np.maximum.reduceat(cosines, starts)

@@ -82,6 +82,21 @@ def test_a_long_note_gives_the_passage_that_matches(vault, index):
     assert "heron stood" in hit.passage and len(hit.passage) < 450
 
 
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ('A <span style="color: red">grey</span> heron<br>flew', "A grey heron flew"),
+        ("<!-- draft -->A heron <svg><text>x</text></svg>&amp; <u>egret</u>", "A heron & egret"),
+        ("A List<Heron> if a<b and c>d, or `<b>`", "A List<Heron> if a<b and c>d, or `<b>`"),
+        ("```html\n<b>heron</b>\n```\n<b>Seen</b>", "<b>heron</b>\nSeen"),
+        ("---\nseen: 2025/04/19 14:12\nat: https://example.org/x\n---\nA heron", "A heron"),
+    ],
+)
+def test_a_passage_is_as_the_note_reads_and_code_is_as_written(vault, index, written, shown):
+    write(vault, "Walk.md", written)
+    assert [hit.passage for hit in index.search("heron")] == [f"Walk\n{shown}"]
+
+
 def test_front_matter_is_searched_but_not_its_bookkeeping(vault, index):
     add(vault, "error", "e", situation="missed the ferry", root_cause={"status": "confirmed"})
     add(vault, "wiki", "w", "The ferry timetable.")

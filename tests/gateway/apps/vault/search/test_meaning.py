@@ -19,7 +19,7 @@ from fold.gateway.apps.vault.search.tables import FILE_NAME
 from fold.gateway.apps.vault.vault import Vault
 from tests.support import tiny_models
 from tests.support.vault import add, command, files, fresh_vault, write
-from tests.support.vault_search import MINILM, MODELS, errors_vault, recall_vault
+from tests.support.vault_search import MINILM, MODELS, ROOT, errors_vault, recall_vault, rows
 
 
 @pytest.fixture
@@ -158,7 +158,7 @@ def test_models_are_fetched_once_tried_and_then_set(tmp_path, model, monkeypatch
         assert found(index, "bread") == ["b"]
 
 
-def test_a_bert_with_no_onnx_file_is_converted_when_it_is_fetched(tmp_path, model, monkeypatch):
+def test_a_bert_is_converted_when_it_is_fetched(tmp_path, model, monkeypatch):
     import huggingface_hub
 
     hub, chance = tmp_path / "embedder", np.random.default_rng(1)
@@ -172,6 +172,8 @@ def test_a_bert_with_no_onnx_file_is_converted_when_it_is_fetched(tmp_path, mode
             np.ones(32, "f4") if "Norm" in name else chance.normal(0, 0.2, (32, 32)).astype("f4")
         )
         weights[f"{name}.bias"] = np.zeros(32, "f4")
+    # Real tables have a few large values, which must not cost the other rows their bits.
+    weights["embeddings.word_embeddings.weight"][-1] *= 1000
     save_file(weights, hub / "model.safetensors")
     config = {"architectures": ["BertModel"], "hidden_act": "gelu", "layer_norm_eps": 1e-12}
     config |= {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
@@ -189,9 +191,9 @@ def test_a_bert_with_no_onnx_file_is_converted_when_it_is_fetched(tmp_path, mode
     assert Vault(vault.root).config.values["search"] == {"embedding": EMBEDDING}
     embed = Embedder(locate(EMBEDDING, vault.root))
     (alone,), (padded, other) = embed(["car"]), embed(["car", "bread loaf launch friday"])
-    assert alone @ padded > 0.99 > 0.9 > alone @ other
+    assert alone @ padded > 0.9999 > 0.9 > alone @ other
 
-    # The same model as an XLM-RoBERTa, in bfloat16, and beside an ONNX file that is not quantised.
+    # The same model as an XLM-RoBERTa, in bfloat16, and beside an ONNX file of the hub's.
     places = "embeddings.position_embeddings.weight"
     weights[places] = np.vstack([np.full((2, 32), chance.normal(0, 2, 32)), weights[places]])
     halved = {name: each.astype(ml_dtypes.bfloat16) for name, each in weights.items()}
@@ -206,6 +208,25 @@ def test_a_bert_with_no_onnx_file_is_converted_when_it_is_fetched(tmp_path, mode
     assert locate("a/other", vault.root).weights.name == "model.onnx"
 
 
+def test_a_note_is_found_by_its_headings_which_no_passage_shows_twice(tmp_path, model):
+    with opened(tmp_path, embedding=model) as index:
+        filler = "Sentence about nothing. " * 30
+        write(index.vault, "aside.md", f"Sundry launch\n{filler}\nfriday\n{filler}")
+        write(index.vault, "section.md", f"Sundry launch\n{filler}\n## friday\n{filler}")
+        paths = [hit.note.path for hit in index.search("weekend")]
+        assert paths.index("section.md") < paths.index("aside.md")
+        assert not any("friday" in hit.passage for hit in index.search("sundry"))
+
+
+@pytest.mark.full
+def test_the_default_model_is_converted_faithfully():
+    """The cosines are those of the float weights. The long text is past a layer's window."""
+    long = " ".join(text for _, _, text in rows("notes")[:6])
+    texts = [long, "How does Redis lose data?", "数据库连接池开多大"]
+    first, *others = Embedder(locate(MODELS["embedding"], ROOT))(texts)
+    assert [first @ each for each in others] == pytest.approx([0.8256, 0.7951], abs=0.004)
+
+
 @pytest.mark.full
 def test_the_default_model_halves_the_misses_of_words_in_each_language(tmp_path):
     with Index(recall_vault(tmp_path, embedding=MODELS["embedding"])) as index:
@@ -214,7 +235,7 @@ def test_the_default_model_halves_the_misses_of_words_in_each_language(tmp_path)
         stages = [ranks(index, stage, "held-out") for stage in ("words", "fused")]
     for lang in ("en", "zh"):
         words, fused = (sum(g.count(5) for (of, _), g in s.items() if of == lang) for s in stages)
-        assert 2 * fused <= words
+        assert 2 * fused <= words and fused <= 3  # of 36
 
 
 @pytest.mark.full
