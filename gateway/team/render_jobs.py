@@ -7,6 +7,7 @@ and asks for another pass, which sends it. Only passes send, so a channel's send
 import logging
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -18,13 +19,14 @@ from fold.gateway.rendering.runner import PostponedError, Rendering, RenderRunne
 from fold.gateway.runtime.logs import account_of, log, logger
 from fold.gateway.store.journal import position
 from fold.gateway.team import crashes
+from fold.gateway.team.aside import aside
 from fold.gateway.team.gateway import PersonGateway
 from fold.gateway.team.home import TeamHome
 from fold.gateway.team.jobs import MEDIA
 from fold.gateway.team.team import Team
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.snapshot import take_snapshot
-from fold.renderers.api import Artifact
+from fold.renderers.api import Artifact, Renderer
 
 KEPT = timedelta(minutes=15)
 # A scheduled one may be this far behind the log, or a busy log would never let it go out.
@@ -66,6 +68,13 @@ class QueueingRunner(RenderRunner):
         also = artifact.document.items
         snapshot = journal.read(lambda index: take_snapshot(position(index, made.event_seq), also))
         return Rendering(artifact, snapshot)
+
+    def _renderer(self, name: str) -> Renderer:
+        """Any may hang. Only a brief, of which there are thousands at once, is spared a thread."""
+        renderer, traits = super()._renderer(name), renderer_traits(name)
+        if traits.regular and traits.quick:
+            return renderer
+        return lambda request: aside(partial(renderer, request))
 
     def _serves(self, made: _Made, artifact: Artifact | None, job: RenderJob) -> bool:
         age = datetime.now(UTC) - made.at

@@ -60,7 +60,7 @@ class Turns:
         self._asked: list[_Request] = []
         self._sending = False
         self._left = 0  # works that have not ended
-        self._errors: list[Exception] = []
+        self._errors: list[BaseException] = []
 
     def run(self, works: Sequence[Callable[[], None]], before_each_step: Step) -> None:
         """Returns when all have ended, and then raises what the first of them raised."""
@@ -104,7 +104,7 @@ class Turns:
         self._database.shared_exchange.set(self._exchange)
         try:
             work()
-        except Exception as error:
+        except BaseException as error:  # such as a plugin's, which would strand the other passes
             self._errors.append(error)
         finally:
             with self._ending:

@@ -1,5 +1,6 @@
 """People who are due together share a job, round trips and syncs, and none of its faults."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,7 @@ import pytest
 
 from fold import FoldError, FoldStore
 from fold.channels.ntfy.channel import Ntfy
+from fold.gateway.base import plugins
 from fold.gateway.delivery.channel import ConfiguredChannel
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
@@ -139,6 +141,43 @@ def test_a_channel_that_hangs_holds_up_no_one_else_nor_its_persons_other(team, h
     while jobs(team):
         hand.work()
     assert ann.briefs() == bob.briefs() == ["accepted"] and len(ann.phone.rings()) == 1
+
+
+def test_a_renderer_that_hangs_holds_up_no_one_else(team, hand, ntfy, monkeypatch):
+    ann = Due(team, ntfy, "ann", '[[routes]]\nto = "phone"\nsend = "handoff"\non = "change"\n')
+    bob, load = Due(team, ntfy, "bob"), plugins.load
+    handoff, slow, freed = (plugins.RENDERERS, "handoff"), threading.Event(), threading.Event()
+
+    def hanging(request):
+        assert freed.wait(120)
+        return load(*handoff)(request)
+
+    monkeypatch.setattr(plugins, "load", lambda *it: hanging if it == handoff else load(*it))
+    job, _ = hand.fetch("timers")
+    with ThreadPoolExecutor() as pool:
+        try:
+            shared = pool.submit(hand.passes.run_due, job, slow.set)
+            wait_for(lambda: bob.briefs() == ["accepted"] and slow.is_set())
+        finally:
+            freed.set()
+        shared.result()
+    sent = {(entry.send, entry.status) for entry in Ledger(ann.home, print).deliveries()}
+    assert sent == {("brief", "accepted"), ("handoff", "accepted")}
+
+
+def test_a_plugin_that_raises_no_ordinary_error_cuts_no_other_pass_short(hand, four, monkeypatch):
+    ann, *others = four
+    send = Ntfy.send
+
+    def cancelled(self, message, key):
+        if self.address.topic == ann.phone.topic:
+            raise asyncio.CancelledError
+        return send(self, message, key=key)
+
+    monkeypatch.setattr(Ntfy, "send", cancelled)
+    with pytest.raises(asyncio.CancelledError):
+        hand.work("timers")
+    assert all(each.has_own_brief() and each.briefs() == ["accepted"] for each in others)
 
 
 def test_a_ledger_that_is_locked_holds_up_no_one_else(team, hand, four):
