@@ -41,8 +41,9 @@ class PersonGateway(Gateway):
             policies = [configured.policy for configured in channels]
             home.storage.next_pass = NextPass(policies, self.config.file.tidy.after, self.lateness)
 
-    def mask(self, text: str) -> str:
-        for pipeline in self.pipelines.values():
+    def mask(self, text: str, earlier: ChannelPipeline | None = None) -> str:
+        """`earlier` may have a login that the config no longer has."""
+        for pipeline in filter(None, (earlier, *self.pipelines.values())):
             text = "\n".join(map(pipeline.configured.mask, text.splitlines()))
         return text
 

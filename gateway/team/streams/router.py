@@ -126,7 +126,7 @@ class ReplyRouter:
         through: Through = _present,
     ) -> None:
         """Raises `NotSavedError`. Only here is a gateway built."""
-        gateway, name = None, f"person {to.person}"
+        gateway, pipeline, name = None, None, f"person {to.person}"
         try:
             name = (person := self._team.person(to.person)).name
             gateway = self._team.gateway(person)
@@ -137,7 +137,7 @@ class ReplyRouter:
         except Exception as error:
             if isinstance(error, FoldError) and error.code == "unknown_person":
                 return
-            account = gateway.mask(account_of(error)) if gateway else account_of(error)
+            account = gateway.mask(account_of(error), pipeline) if gateway else account_of(error)
             raise NotSavedError(f"{name}: {to.channel}: {account}") from None
 
     def retry(self, stream: int | None) -> None:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from fold.channels.telegram import channel
 from fold.gateway.team import people, streams
 from fold.gateway.team.sealing import new_key
 from fold.gateway.team.streams.enrolment import enrol_all
@@ -164,6 +165,20 @@ def test_kept_replies_outlast_their_address(bot, config):
     with reading(team):
         wait_for(lambda: streams.ensure(team) or not count(team, "fold.kept_replies"))
     assert ann.said() == ["first", "second"]
+
+
+def test_a_fault_in_reading_a_kept_reply_shows_no_earlier_login(bot, monkeypatch, caplog):
+    def crash(*_):
+        raise RuntimeError(f"no answer from /bot{TOKEN}/getFile")
+
+    ann = bot.join("ann", 11)
+    keep(bot, refuse_writes, ann, {"text": "yes"})
+    ann.configure("")
+    monkeypatch.setattr(channel, "read_update", crash)
+    bot.team.database.run("UPDATE fold.kept_replies SET due = now()")
+    ReplyRouter(bot.team, 120).retry(None)
+    assert "RuntimeError: no answer" in caplog.text and SECRET not in caplog.text
+    assert count(bot.team, "fold.kept_replies") == 1
 
 
 def test_a_reply_is_kept_even_if_its_address_goes_while_it_is_being_saved(bot):
