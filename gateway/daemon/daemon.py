@@ -35,7 +35,7 @@ from fold.kernel.errors import FoldError, Json
 _SHUTDOWN = 15.0  # seconds
 _BETWEEN_WAKES = 0.05  # seconds; in a flood of writes, passes must not take all of the time
 _PRUNE_FIRST, _PRUNE_AGAIN = 5.0, 3600.0  # seconds until asking whether a day has gone by
-_FILL_AGAIN = 60.0  # seconds
+_FILL_AGAIN, _LOOK_AGAIN = 60.0, 1.0  # seconds
 
 AnyRunner = Runner | CallbackRunner
 
@@ -69,6 +69,7 @@ class Daemon:
             status.keep()
             self._announce("serving", f"Serving {self._home.path} on")
             threading.Thread(target=self._fill_index, name="index", daemon=True).start()
+            threading.Thread(target=self._look_behind, name="onlooker", daemon=True).start()
             threading.Thread(target=self._prune, name="prune", daemon=True).start()
             while not self._stopping.is_set():
                 if not self._runners:
@@ -78,9 +79,6 @@ class Daemon:
                     self._stopping.wait(_BETWEEN_WAKES)
                 if self._config.saved():
                     self._reload()
-                for runner in self._runners.values():
-                    if isinstance(runner, Runner):
-                        runner.look_behind()
                 status.keep()
         log(logging.INFO, "stopped", "Stopped")
 
@@ -220,6 +218,13 @@ class Daemon:
                     return
             if self._stopping.wait(_FILL_AGAIN):
                 return
+
+    def _look_behind(self) -> None:
+        """Not in the main loop: what holds up a pass, such as a locked log, may hold this up."""
+        while not self._stopping.wait(_LOOK_AGAIN):
+            for runner in self._runners.values():
+                if isinstance(runner, Runner):
+                    runner.look_behind()
 
     def _prune(self) -> None:
         pause = _PRUNE_FIRST

@@ -21,6 +21,7 @@ from fold.gateway.plan.policy import AlertRule, Policy
 from fold.gateway.runtime import health as health
 from fold.gateway.runtime import runner
 from fold.gateway.runtime.logs import Lines
+from fold.gateway.store.log import Log
 from tests.support.batches import ask
 from tests.support.homes import ALERTS, FOLD
 from tests.support.processes import running, wait_for
@@ -101,6 +102,35 @@ def test_a_ring_that_waits_behind_a_stuck_pass_is_overdue_like_any_other(person,
             wait_for(lambda: get(person, "/health").status_code == 503)
             wait_for(lambda: "A ring is overdue" in person.run("status").stdout)
         wait_for(lambda: get(person, "/health").text == "ok")
+    finally:
+        daemon.stop()
+        thread.join()
+
+
+def test_looking_behind_a_pass_that_waits_for_the_log_does_not_stop_the_gateway(
+    person, monkeypatch
+):
+    def peeking(cache, now):
+        looking.set()
+        try:
+            return peek(cache, now)
+        finally:
+            looking.clear()
+
+    looking, peek = threading.Event(), runner.SnapshotCache.peek
+    monkeypatch.setattr(runner, "_SLOW", 0)
+    monkeypatch.setattr(runner.SnapshotCache, "peek", peeking)
+    monkeypatch.setattr(health, "BEAT", 0)
+    person.configure(f'[channels.phone]\nurl = "console://"\n{ALERTS}')
+    daemon = Daemon(person.home, Lines(as_json=False))
+    (thread := threading.Thread(target=daemon.run)).start()
+    try:
+        wait_for(lambda: daemon.health.pulses and daemon.health.pulses["phone"].passed_at)
+        with Log(person.home, print, write=True):  # as a suspended `fold place` would
+            os.utime(person.home.log, (1, 1))
+            wait_for(looking.is_set)
+            status_path(person.home).unlink()
+            wait_for(status_path(person.home).exists)
     finally:
         daemon.stop()
         thread.join()
