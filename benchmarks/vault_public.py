@@ -3,7 +3,8 @@
     python -m benchmarks.vault_public EN ZH NOTES [tuning]
 
 EN and ZH are the folders `en` and `zh` of obsidianmd/obsidian-help (measured at fa179e9), and NOTES
-is xihuanxiaorang/my-obsidian-notes (20afdfc). Give copies: they are made vaults, and indexed.
+is xihuanxiaorang/my-obsidian-notes (20afdfc). Give copies, without attachments: they are made
+vaults, and indexed.
 """
 
 import sys

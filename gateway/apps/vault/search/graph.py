@@ -37,7 +37,8 @@ class Graph:
 
     def words(self, at: str) -> str:
         """Each token's row of a table."""
-        table = _in_8_bits(self.weight(f"{at}.weight"))
+        parts = np.array_split(self._weights.pop(f"{at}.weight"), 16)  # it is large as floats
+        table = map(np.concatenate, zip(*(_in_8_bits(p.astype("f4")) for p in parts), strict=True))
         rows, scales = (self.op("Gather", each, "input_ids") for each in table)
         return self.op("Mul", self.op("Cast", rows, to=TensorProto.FLOAT), scales)
 
