@@ -192,6 +192,7 @@ def test_a_bert_is_converted_when_it_is_fetched(tmp_path, model, monkeypatch):
     embed = Embedder(locate(EMBEDDING, vault.root))
     (alone,), (padded, other) = embed(["car"]), embed(["car", "bread loaf launch friday"])
     assert alone @ padded > 0.9999 > 0.9 > alone @ other
+    assert alone @ embed(["bread"])[0] < 0.9
 
     # The same model as an XLM-RoBERTa, in bfloat16, and beside an ONNX file of the hub's.
     places = "embeddings.position_embeddings.weight"
