@@ -5,22 +5,21 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Any
 
-from fold import FoldStore
+from fold import FoldError, FoldStore
 from fold.gateway.apps.vault.days import feedback
 from fold.gateway.apps.vault.days.board import TOPIC
 from fold.gateway.apps.vault.days.broadcast import KINDS
 from fold.gateway.apps.vault.days.today import ACTOR, Today
 
+_PAGE = 500  # records
 _QUESTION = re.compile(rf"{ACTOR}-(\d{{8}})-(q\d)-\w+")
 
 
 def listen(today: Today, store: FoldStore) -> Iterator[str]:
     ledger = today.ledger
-    records = store.history(after=max(0, ledger.read_to - 1))["records"]
-    if ledger.read_to and not records:  # another home, or an older backup of this one
+    if ledger.read_to and not _reaches(store, ledger.read_to):  # another home, or an older backup
         ledger.read_to, ledger.muted_until = 0, None
-        records = store.history()["records"]
-    for record in records[bool(ledger.read_to) :]:
+    for record in _records(store, ledger.read_to):
         preference = record.get("standing", {})
         if preference.get("kind") == "mute" and not preference["name"]:  # not of one sender
             ledger.muted_until = datetime.fromisoformat(preference["until"])
@@ -32,6 +31,23 @@ def listen(today: Today, store: FoldStore) -> Iterator[str]:
             if asked and record["actor"] == ACTOR and date.fromisoformat(asked[1]) == today.day:
                 today.mark_done(asked[2])
         ledger.read_to = record["event_seq"]
+
+
+def _reaches(store: FoldStore, event: int) -> bool:
+    try:
+        return bool(store.history(after=event - 1, limit=1)["records"])
+    except FoldError as error:
+        if "last_event_seq" in error.details:
+            return False
+        raise
+
+
+def _records(store: FoldStore, after: int | None) -> Iterator[dict[str, Any]]:
+    """A page at a time, since a first reading has the whole history before it."""
+    while after is not None:
+        page = store.history(after=after, limit=_PAGE)
+        yield from page["records"]
+        after = page["next_after"]
 
 
 def _rated(today: Today, preference: dict[str, Any], at: datetime) -> Iterator[str]:

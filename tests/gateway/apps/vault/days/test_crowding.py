@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from fold.gateway.apps.vault.days import ledger, listening
 from fold.gateway.store.journal import Journal
 from fold.kernel.requests import hear_request
 from tests.support.batches import ask, withdraw
@@ -83,3 +84,15 @@ def test_muting_one_sender_does_not_mute_the_vault(days, sender, muted):
     Journal(days.person.home).write(replace(request, standing=wish), days.person.now)
     days.run("07:30")
     assert bool(days.items("review")) != muted
+
+
+@pytest.mark.parametrize("read_to", [0, 1000])
+def test_a_mute_is_found_on_any_page_and_in_a_log_that_was_put_back(days, monkeypatch, read_to):
+    monkeypatch.setattr(listening, "_PAGE", 2)
+    days.at("07:00")
+    for n in range(5):
+        days.person.place("job", summary=f"Step {n}")
+    assert days.person.run("mute", "2h", "--now", days.person.now.isoformat()).returncode == 0
+    ledger.save(days.vault, ledger.Ledger(done={"week": "2026-10-25"}, read_to=read_to))
+    days.run("07:30")
+    assert not days.items("review")
