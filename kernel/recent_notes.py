@@ -42,6 +42,15 @@ def notes_on(state: State, item_ids: Collection[str]) -> Recent:
     return Recent(_in_order(kept), whole=False)
 
 
+def acknowledged_between(base: State, current: State, item_ids: Collection[str]) -> list[str]:
+    """The first of those on these items that are pending in `base`, and no longer in `current`."""
+    pending, read = (NoteQuery(tuple(item_ids), pending) for pending in (True, False))
+    if base.count_notes(read) == current.count_notes(read):
+        return []
+    still = {note.id for note in current.notes(pending)}
+    return [*islice((n.id for n in base.notes(pending) if n.id not in still), MOST_NOTES)]
+
+
 def _settling(state: State, item_id: str) -> Iterator[Annotation]:
     """The last pick, whatever takes it back, and the last edit of the draft."""
     item = successor(state, require_item(state, item_id))

@@ -1,12 +1,12 @@
 """One position in the log as a value: all that a renderer or a delivery plan may read."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from fold.kernel.annotations import Annotation, answer_among, draft_among
 from fold.kernel.model import Head, Item, Look
-from fold.kernel.recent_notes import AWAITED, PENDING, notes_on, pending_notes
+from fold.kernel.recent_notes import AWAITED, PENDING, acknowledged_between, notes_on, pending_notes
 from fold.kernel.state import State, family, require_item
 from fold.kernel.values import dataclass
 
@@ -96,8 +96,11 @@ class Snapshot:
         return item
 
 
-def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
-    """The visible tree, with the items named in `also` if they exist, whatever their status."""
+def take_snapshot(state: State, also: Iterable[str] = (), held: Set[str] = frozenset()) -> Snapshot:
+    """The visible tree, with the items named in `also` if they exist, whatever their status.
+
+    The annotations named in `held` are not left out.
+    """
     tops = (require_item(state, root) for root in state.head.roots)
     items = {item.id: item for top in tops for item in family(state, top)}
     pending, all_pending = pending_notes(state)
@@ -115,6 +118,10 @@ def take_snapshot(state: State, also: Iterable[str] = ()) -> Snapshot:
     notes: dict[str, list[Annotation]] = {}
     found = {note.id: note for note in pending}
     written, all_written = notes_on(state, heirs)
+    if not all_written:
+        named = map(state.annotation, held - {note.id for note in written})
+        more = (note for note in named if note and note.item in heirs)
+        written = sorted((*written, *more), key=lambda note: note.event_seq)
     for note in written:
         found[note.id] = note
         for heir in heirs[note.item or ""]:
@@ -145,7 +152,13 @@ def _left_out(state: State, held: Iterable[Annotation]) -> LeftOut:
 def take_pair(base: State, current: State, also: Iterable[str] = ()) -> tuple[Snapshot, Snapshot]:
     """Two snapshots for a diff: each knows what became of the other's items."""
     ids = [*take_snapshot(base).items, *take_snapshot(current, also).items]
-    return take_snapshot(base, ids), take_snapshot(current, ids)
+    pair = take_snapshot(base, ids), take_snapshot(current, ids)
+    if not any(side.left_out for side in pair):
+        return pair
+    # What only one of them left out would pass for a change, and what both did could hide one.
+    held = {note.id for side in pair for notes in side.notes.values() for note in notes}
+    held.update(acknowledged_between(base, current, pair[1].items))
+    return take_snapshot(base, ids, held), take_snapshot(current, ids, held)
 
 
 def _rank_key(item: Item) -> tuple[object, ...]:

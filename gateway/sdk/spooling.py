@@ -6,10 +6,12 @@ is a refusal, not half a document.
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO, TypeVar
 
+from fold.kernel.errors import FoldError
 from fold.kernel.views import Pairs
 
 T = TypeVar("T")
@@ -21,14 +23,18 @@ _PIECE = 1 << 16  # code points
 
 def spooled(value: object) -> IO[str]:
     """A file with its JSON, in which an iterator is a list, and `Pairs` an object."""
-    file = TemporaryFile("w+", encoding="utf-8", errors="backslashreplace")  # noqa: SIM115
     try:
-        file.writelines(_pieces(value))
-        file.write("\n")
-        file.seek(0)
-    except BaseException:
-        file.close()
-        raise
+        with ExitStack() as unless_written:
+            file = unless_written.enter_context(
+                TemporaryFile("w+", encoding="utf-8", errors="backslashreplace")
+            )
+            file.writelines(_pieces(value))
+            file.write("\n")
+            file.seek(0)
+            unless_written.pop_all()
+    except OSError as error:  # as it is, it would be laid to the index, and that be rebuilt
+        problem = f"Cannot write a long answer to a temporary file: {error.strerror}."
+        raise FoldError("home_unusable", f"{problem} Make room, or set TMPDIR.") from None
     return file
 
 

@@ -18,7 +18,7 @@ from fold.renderers.overview.view import View, invalid_view, parse_view
 
 WANTED = {
     "names": words("Ids or numbers, with commas between."),
-    "notes": flag("With every annotation that was written on those items."),
+    "notes": flag("With the annotations on those items; past 500, the latest and the answers."),
     "pending": flag("With each unacknowledged annotation that this token may read, and that item."),
 }
 # The renderer or the log judges a number, so that its refusal is the command line's.

@@ -1,20 +1,24 @@
 """However many annotations pile up, few are in memory, and every result is that of them all."""
 
 import json
+import os
 import random
 import re
+import tempfile
 import tracemalloc
 from datetime import timedelta
 
 import psycopg
 import pytest
 
+from fold import FoldError
 from fold.gateway.sdk.local import LocalBackend
 from fold.gateway.store import position
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.sweeping import sweep
 from fold.gateway.team import schema
 from fold.kernel import recent_notes
+from fold.kernel.diff import diff
 from fold.kernel.requests import annotate_request
 from tests.support import growing, teams
 from tests.support.agents import CONSOLE, caller, token
@@ -82,6 +86,40 @@ def test_what_is_left_out_changes_no_result(person, monkeypatch, seed, scope):
             held, abridged = results()
         assert abridged == whole
     assert held < every / 2
+
+
+@pytest.mark.both_stores
+def test_a_diff_names_the_same_items_and_loses_no_reply(person, monkeypatch):
+    journal = Journal(person.home)
+
+    def changed(base):
+        found = [c for c in diff(*journal.compare(base)) if c.type == "annotations_changed"]
+        for change in found:
+            assert change.after["annotations"].keys() >= change.before["annotations"].keys()
+        return [change.item for change in found]
+
+    for name in "ab":
+        person.place(name)
+        for _ in range(3):
+            person.annotate(name, "Yes")
+    person.commit(acknowledges=["ann-1"])
+    person.annotate("a", "And more")
+    person.commit(acknowledges=["ann-4"])
+    last = journal.snapshot().head.event_seq
+    whole = [changed(base) for base in range(5, last)]
+    hold_few(monkeypatch)
+    assert [changed(base) for base in range(5, last)] == whole
+
+
+def test_no_room_for_a_long_state_is_no_fault_of_the_index(person, monkeypatch):
+    hold_few(monkeypatch)
+    growing.grow(person, growing.notes(8))
+    person.store.state()
+    monkeypatch.setattr(tempfile, "tempdir", str(person.path / "missing"))
+    with (person.home.cache / "index.sqlite").open("rb") as index:
+        with pytest.raises(FoldError, match="TMPDIR"):
+            person.store.backend.state_to_send(None, None)
+        assert os.fstat(index.fileno()).st_nlink == 1
 
 
 @pytest.mark.both_stores
