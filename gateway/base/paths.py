@@ -29,6 +29,7 @@ class HomePaths:
         self.run = self.path / "run"  # locks, and the ways to reach a running gateway
         self.waiting = self.run / "waiting"  # the commands that wait for the index, in order
         self.before_first_use: Callable[[], None] | None = None  # of the log
+        self.stands_in_line = False  # this command takes a place among them, if there are any
 
     def folder(self, path: Path | None = None) -> Path:
         """The home, or a folder in it, created if need be and readable by its owner alone."""

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, cast
 
 from fold.gateway.agents.hooks.dialects import DIALECTS
+from fold.gateway.agents.hooks.handling import output_for
 from fold.gateway.agents.hooks.session import Session
 from fold.gateway.cli.output import warn
 from fold.gateway.sdk.backend import StoreBackend
@@ -83,15 +84,13 @@ def _run(home: Home, args: Namespace) -> int:
         raise invalid("standard input", problem)
     config = None if home.url else home.config
     session = Session(_backend(home, args), agent, event, round(args.ring_after), config)
-    if home.url is None and sys.platform != "win32" and must_wait(home):
-        if args.listen or args.watch or args.answer or args.hold or args.approve:
-            wait_for(tickets(home))  # the agent waits long for these
-        else:
-            from fold.gateway.cli.outlasting import go_on_unseen
+    if home.url is None and must_wait(home):
+        from fold.gateway.cli.late_hook import hand_on
 
-            session.unseen = go_on_unseen(home)
-            if not session.unseen:
-                return _print(session.greeting())
+        patient = args.listen or args.watch or args.answer or args.hold or args.approve
+        if not patient and hand_on(home, args, event):
+            return _print(session.greeting())
+        wait_for(tickets(home))
     if args.listen or args.watch:
         from fold.gateway.agents.hooks.waiting import listen, watch
 
@@ -101,7 +100,19 @@ def _run(home: Home, args: Namespace) -> int:
         if replies := listen(session):
             print(replies, file=sys.stderr)
         return _WAKE if replies else 0
-    return _print(_output(session, args))
+    how = {"answers": args.answer, "holds": args.hold, "approvers": args.approve, "wait": args.wait}
+    try:
+        return _print(output_for(session, **how))
+    except FoldError as error:
+        if home.url and _timed_out(error):  # as it does while the gateway rebuilds its index
+            from fold.gateway.cli.late_hook import hand_on
+
+            hand_on(home, args, event)
+        raise
+
+
+def _timed_out(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, TimeoutError) or _timed_out(error.__context__))
 
 
 def _print(output: Json | None) -> int:
@@ -117,23 +128,6 @@ def check_times(args: Namespace) -> None:
         from fold.gateway.sdk.asking import check_wait
 
         check_wait(args.wait, "--wait")
-
-
-def _output(session: Session, args: Namespace) -> Json | None:
-    """Most events ask nothing, and must not pay for loading what a prompt needs."""
-    event, dialect, plan = session.event, session.dialect, ""
-    if not dialect.opens_dialog(event):
-        output = session.handle()
-        if output or event.kind != "Stop" or not dialect.ends_with_plans:
-            return output
-        from fold.gateway.agents.hooks.desk import finished_plan
-
-        if not (plan := finished_plan(event)):
-            return None
-    from fold.gateway.agents.hooks.waiting import Answering, planned, prompted
-
-    how = Answering(args.answer, args.hold, tuple(args.approve), args.wait)
-    return planned(session, plan, how) if plan else prompted(session, how)
 
 
 def _backend(home: Home, args: Namespace) -> StoreBackend:

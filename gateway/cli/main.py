@@ -106,7 +106,7 @@ def main(argv: list[str]) -> int:
     url = None if "home" in args else getattr(args, "url", os.environ.get("FOLD_URL") or None)
     command, home = COMMANDS.get(args.command), Home(getattr(args, "home", None), url)
     if command and (command.module in ("placing", "writing") or args.command == "observe"):
-        home.before_first_use = partial(_outlast_a_wait, home)
+        home.before_first_use, home.stands_in_line = partial(_outlast_a_wait, home), True
     if command is None or args.command in _LASTING:  # an app's command may be a server too
         process.collect_as_usual()
     try:

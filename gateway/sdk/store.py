@@ -15,6 +15,7 @@ from fold.gateway.sdk.opening import open_backend
 from fold.gateway.sdk.paging import check_limit
 from fold.gateway.store.home import Home
 from fold.gateway.store.journal import log_warning
+from fold.gateway.store.waiting import tickets, wait_for
 from fold.kernel import checks
 from fold.kernel.checks import MAX_DEPTH
 from fold.kernel.errors import FoldError, Json, invalid
@@ -58,6 +59,7 @@ class FoldStore:
             raise invalid("token", "is for a gateway; give its `url`, or set FOLD_URL.")
         # For Fold's own commands and tools. Unlike the methods, it may change in any release.
         self.backend = open_backend(home, warn, token, timeout)
+        self._home = home
 
     def commit(self, batch: Mapping[str, object], actor: str = "agent", now: When = None) -> Json:
         return self._write(lambda: commit_request(_plain(batch), actor), now)
@@ -352,6 +354,8 @@ class FoldStore:
             request = build()
         except FoldError as error:
             return error.refusal()
+        if self._home.url is None and not self._home.stands_in_line:
+            wait_for(tickets(self._home))  # or an earlier command could undo this write
         return self.backend.write(request, now)
 
 

@@ -56,6 +56,9 @@ def indexed(
         try:
             return on_file(reuse=False)
         except (sqlite3.DatabaseError, OSError) as error:
+            with suppress(OSError):
+                if (seal := Seal(home)).is_behind():
+                    seal.give_up()
             log.warn(f"Cannot keep an index in {home.cache} ({error}); reading the whole log.")
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
         return query(FileIndex(db, log, header, start))

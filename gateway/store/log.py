@@ -106,7 +106,7 @@ class Log:
                     raise self.damaged(number, "it is not a JSON record") from None
                 self._set_aside(offset, number, line)
                 return
-            ours = number > 1 or (record.get("format") == FORMAT and record.get("version") in _READ)
+            ours = number > 1 or _is_known(record)
             if not line.endswith(b"\n") and self.writable and ours:
                 self._write(b"\n")
                 self.settle()
@@ -189,6 +189,17 @@ class Log:
         os.ftruncate(self._file.fileno(), offset)
         sync(self._file.fileno())
         self.warn(f"{what}: a write was cut short. Recovered; its bytes are in {kept.name}.")
+
+
+def is_ours(path: Path) -> bool:
+    """Whether the file begins as a log that this release reads."""
+    with path.open("rb") as file, suppress(ValueError, AttributeError):
+        return _is_known(json.loads(file.readline(_CHUNK)))
+    return False
+
+
+def _is_known(header: Json) -> bool:
+    return header.get("format") == FORMAT and header.get("version") in _READ
 
 
 def new_header(budget: int) -> Json:

@@ -15,6 +15,7 @@ from fold.gateway.base.paths import HomePaths
 LAYOUT = 12  # an index of any other layout is rebuilt
 LONG = 2 << 20  # bytes of the log, which take about half a second to enter
 _OPEN = b"open"
+_NO_INDEX = b"unkept"  # the last rebuild failed, as for want of room
 _WIDTH = 128  # bytes; it is written in place, since ext4 flushes a file that is emptied and filled
 
 
@@ -55,9 +56,15 @@ class Seal:
             path.unlink(missing_ok=True)
         self._fields = []
 
+    def give_up(self) -> None:
+        """Free the room of a rebuild that failed, and let nobody wait for it."""
+        with suppress(OSError):
+            self.discard()
+        self._write(_NO_INDEX, 0)
+
     def is_behind(self) -> bool:
         """Whether the next use of the log must wait for a long stretch of it to be entered."""
-        if (size := self._log.stat().st_size) < LONG:
+        if (size := self._log.stat().st_size) < LONG or self._fields[:1] == [_NO_INDEX]:
             return False
         while not (trusted := self._is_trusted()):
             before = self._fields

@@ -71,6 +71,7 @@ class StateFile:
 
     def __init__(self, folder: Path, session: str) -> None:
         self._path, self._lock = (folder / f"session.{session}.{end}" for end in ("json", "lock"))
+        self.catching_up = self._path.with_suffix(".late")  # locked while a gateway is awaited
         self._last: tuple[object, State] = (None, State())
 
     def read(self) -> State:
@@ -111,6 +112,7 @@ class StateFile:
                 if time.time() - path.stat().st_mtime > _KEPT and path != self._path:
                     path.unlink()
                     path.with_suffix(".lock").unlink()
+                    path.with_suffix(".late").unlink()
 
 
 def _encoded(state: State) -> bytes:

@@ -6,15 +6,17 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import threading
 from contextlib import closing, contextmanager
 from datetime import timedelta
+from functools import partial
 
 import psutil
 import pytest
 
 from fold import FoldError
 from fold.gateway.base.files import locked
-from fold.gateway.store import index_file, seal, searching, vocabulary
+from fold.gateway.store import index_file, seal, searching, vocabulary, waiting
 from fold.gateway.store.folder import FolderStorage
 from fold.gateway.store.index import UnfilledError
 from fold.gateway.store.index_file import FileIndex
@@ -23,7 +25,7 @@ from fold.gateway.store.sweeping import sweep
 from fold.gateway.store.waiting import must_wait, tickets
 from fold.kernel.snapshot import take_snapshot
 from tests.support import growing
-from tests.support.agents import CONSOLE
+from tests.support.agents import CONSOLE, token
 from tests.support.homes import FOLD, Person, story
 from tests.support.processes import wait_for
 
@@ -108,14 +110,14 @@ def test_each_answer_is_right_or_waits_until_the_past_is_filled(week, monkeypatc
     right, rows = answered(week, asked), tables(week)
     shutil.rmtree(week.home.cache)
     monkeypatch.setattr(index_file, "_TURN", 0)
-    waiting = []
+    unfilled = []
     while gap(week):
         given = answered(week, asked)
         assert all(got in (wanted, UnfilledError) for got, wanted in zip(given, right, strict=True))
-        waiting.append(given.count(UnfilledError))
+        unfilled.append(given.count(UnfilledError))
         for _ in range(30):
             storage(week)._read(FileIndex.fill_some)
-    assert len(waiting) > 2 and 0 < waiting[-1] < waiting[0] < len(asked) * 0.8
+    assert len(unfilled) > 2 and 0 < unfilled[-1] < unfilled[0] < len(asked) * 0.8
     assert (answered(week, asked), tables(week)) == (right, rows)
 
 
@@ -220,7 +222,6 @@ def test_commands_that_are_killed_while_they_wait_are_carried_out_in_order(long)
 
 
 def left_session(person, count, pid):
-
     children = psutil.Process(pid).children()
     return len(tickets(person.home)) == count and children and os.getsid(children[0].pid) != pid
 
@@ -233,11 +234,14 @@ def test_a_command_that_waits_to_the_end_has_its_receipt_and_status(long):
     assert must_wait(long.home) and long.json("place", "b")["event_seq"] == 21
 
 
-def test_hooks_return_at_once_and_are_carried_out_in_order(long):
-    def hook(name, **more):
-        event = {"hook_event_name": name, "session_id": "s", "cwd": "/srv/shop", **more}
-        return long.run("hook", "claude", "--home", long.path, stdin=json.dumps(event)).stdout
+def hook_of(person, name, *where, **more):
+    event = {"hook_event_name": name, "session_id": "s", "cwd": "/srv/shop", **more}
+    where = where or ("--home", person.path)
+    return person.run("hook", "claude", *where, stdin=json.dumps(event)).stdout
 
+
+def test_hooks_return_at_once_and_are_carried_out_in_order(long):
+    hook = partial(hook_of, long)
     with rebuilding(long):
         assert "--actor claude/claude-" in hook("SessionStart")
         assert hook("UserPromptSubmit", prompt="Fix it") == ""
@@ -250,6 +254,90 @@ def test_hooks_return_at_once_and_are_carried_out_in_order(long):
     with rebuilding(long):  # a hook that nobody hears must leave the reply for the next
         assert hook("UserPromptSubmit", prompt="Go on") == ""
     assert "Now ship it" in hook("PostToolUse", tool_name="Read")
+
+
+def test_a_remote_hook_that_the_gateway_keeps_waiting_is_shown_afterwards(person):
+    person.configure(CONSOLE)
+    person.place("a")
+    with person.serving():
+        hook = partial(hook_of, person)
+        where = ("--url", f"http://{person.listen}")
+        person.env |= {"FOLD_TOKEN": token(person, "laptop"), "FOLD_TIMEOUT": "60"}
+        hook("UserPromptSubmit", *where, prompt="Fix it")
+        person.env["FOLD_TIMEOUT"] = "0.3"
+        with rebuilding(person):
+            assert "no answer" in hook("Stop", *where, last_assistant_message="It is fixed.")
+        wait_for(lambda: "It is fixed." in json.dumps(person.store.items()))
+
+
+def test_a_program_does_not_overtake_a_command_that_waits(person, monkeypatch):
+    person.place("job")
+    held, real = waiting.take_ticket(person.home)[0], waiting.lock
+
+    def lock(descriptor, *, wait=True):
+        if wait:  # only now does the command that came first have its turn
+            Journal(person.home).write(growing.place({"id": "job", "summary": "Half"}), person.now)
+            os.close(held)
+        return real(descriptor, wait=wait)
+
+    monkeypatch.setattr(waiting, "lock", lock)
+    assert person.store.done("job", "Finished", now=person.now)["event_seq"] == 3
+
+
+def test_a_ticket_is_not_cleared_away_before_it_is_locked(person, monkeypatch):
+    real, looker = waiting.lock, threading.Thread(target=tickets, args=[person.home])
+
+    def lock(descriptor, *, wait=True):
+        if looker.ident is None:
+            looker.start()
+            looker.join(0.2)  # it can end only by clearing the ticket away
+        return real(descriptor, wait=wait)
+
+    monkeypatch.setattr(waiting, "lock", lock)
+    held, _ = waiting.take_ticket(person.home)
+    looker.join()
+    assert len(tickets(person.home)) == 1
+    os.close(held)
+    assert tickets(person.home) == []
+
+
+def test_a_command_that_cannot_stand_in_line_waits_by_itself(long):
+    long.home.folder(long.home.run)
+    long.home.waiting.touch()
+    assert long.json("place", "b")["event_seq"] == 21
+    shutil.rmtree(long.home.cache)
+    assert "--actor" in hook_of(long, "SessionStart") and not must_wait(long.home)
+
+
+def test_a_hook_gets_its_replies_where_no_index_can_be_kept(long):
+    hook_of(long, "UserPromptSubmit", prompt="Fix it")
+    wait_for(lambda: not tickets(long.home))
+    (item,) = (row for row in long.store.items()["items"] if row["id"] != "a")
+    shutil.rmtree(long.home.cache)
+    (long.home.cache / "index.sqlite").mkdir(parents=True)
+    long.store.annotate(item["id"], "Now ship it")
+    assert "Now ship it" in hook_of(long, "PostToolUse", tool_name="Read")
+
+
+def test_a_rebuild_that_fills_the_disk_gives_the_room_back(long, monkeypatch):
+    real = FileIndex._enter
+
+    def enter(index, *given):
+        if index._seal:
+            raise sqlite3.OperationalError("database or disk is full")
+        real(index, *given)
+
+    monkeypatch.setattr(FileIndex, "_enter", enter)
+    assert long.store.state()["last_event_seq"] == 20
+    assert [path.name for path in long.home.cache.iterdir()] == ["index.seal"]
+    assert not must_wait(long.home)
+    monkeypatch.undo()
+    assert gap(long) and not must_wait(long.home)
+
+
+def test_a_log_of_a_newer_release_is_told_to_a_hook(long):
+    long.home.log.write_bytes(long.log_bytes().replace(b'"version":2', b'"version":9', 1))
+    assert "Upgrade" in hook_of(long, "UserPromptSubmit", prompt="Fix it")
 
 
 def test_damage_is_told_to_a_hook_and_not_waited_for(long):
