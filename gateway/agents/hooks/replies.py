@@ -9,7 +9,14 @@ from pathlib import Path
 from fold.gateway.agents.cautions import ACTS, WISHES
 from fold.gateway.agents.hooks.state import State
 from fold.gateway.base.files import replace_file
-from fold.gateway.sdk.backend import ASK_PREFIX, PERMIT_PREFIX, StoreBackend, accepted, placement
+from fold.gateway.sdk.backend import (
+    ASK_PREFIX,
+    PERMIT_PREFIX,
+    StoreBackend,
+    accepted,
+    new_batch_id,
+    placement,
+)
 from fold.gateway.sdk.items_view import ItemQuery, ItemsView
 from fold.gateway.sdk.paging import LONGEST_PAGE, pages
 from fold.kernel.annotations import Annotation
@@ -54,6 +61,8 @@ class Replies:
             first, *rest = self._cut(untold)
             self._state.untold = "".join(rest)
             return first
+        if cut_off := self._acknowledge():
+            return cut_off
         nothing: Json = {"annotations": []}  # as at most steps, which then need no second read
         feedback = nothing if view.no_feedback else self._feedback(idle)
         replies = self._replies([*self._on_items(view, idle), *_on_no_item(feedback, idle)])
@@ -84,10 +93,18 @@ class Replies:
                 heard[note.id] = heard.get(note.id, 0) + 1
                 return f"{_HEADING}\n{line}"
             lines[note.id] = line
-        if not lines:
+        self._state.taking = (new_batch_id("place"), lines) if lines else None
+        return self._acknowledge()
+
+    def _acknowledge(self) -> str:
+        """If no answer comes, it may be saved all the same; so the next step repeats this batch."""
+        if not (state := self._state).taking:
             return ""
-        receipt = accepted(self._backend.write(placement([], self._actor, list(lines))))
-        self._state.pieces = {name: count for name, count in heard.items() if name not in lines}
+        batch_id, lines = state.taking
+        answer = self._backend.write(placement([], self._actor, list(lines), batch_id))
+        state.taking = None
+        receipt = accepted(answer)
+        state.pieces = {name: count for name, count in state.pieces.items() if name not in lines}
         # A receipt lists only what this reader was first to take.
         ours = [lines[name] for name in receipt["acknowledged"] if lines[name]]
         return "\n".join([_HEADING, *ours]) if ours else ""

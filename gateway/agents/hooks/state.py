@@ -42,6 +42,8 @@ class State:
         self.untold = ""  # words that came with an approval
         self.wishes = ""  # the person's, as the agent last heard them
         self.pieces: dict[str, int] = {}  # of a long reply: how many it has heard
+        # Replies whose acknowledgement has had no answer yet: its batch's id, and each one's line.
+        self.taking: tuple[str, dict[str, str]] | None = None
 
     @property
     def idle(self) -> bool:

@@ -123,6 +123,29 @@ def test_each_session_gets_its_own_replies_and_their_files(served, agent):
     assert items(served)[0]["summary"].startswith("Allow Bash? npm test · 08:3")  # their clock
 
 
+@pytest.mark.parametrize("lost", ["answer", "request"])
+def test_a_reply_comes_once_though_its_acknowledgement_was_cut_off(served, lost):
+    def acknowledges(call):
+        return b"ann-1" in call.body
+
+    relay = Relay(served.listen)
+    with serving(relay) as url:
+        agent = elsewhere(served, url=url)
+        hook(agent, "UserPromptSubmit")
+        served.annotate("1", "not on production")
+        if lost == "answer":
+            relay.lose = acknowledges
+        else:
+            relay.before = lambda call: acknowledges(call) and (503, b"restarting")
+        agent.env["FOLD_TIMEOUT"] = "10"  # it tries again for a tenth of that
+        assert "failed" in hook(agent, "PostToolUse")["systemMessage"]
+        assert len(served.feedback()) == (lost == "request")
+        relay.before = relay.lose = lambda call: None
+        told = [replies(hook(agent, "PostToolUse")) for _ in range(2)]
+    assert [[reply["text"] for reply in step] for step in told] == [["not on production"], []]
+    assert served.feedback() == []
+
+
 def test_a_listener_outlasts_an_outage_and_wakes_the_agent_with_the_reply_alone(served):
     relay, away = Relay(served.listen), [(503, b"restarting")]
     relay.before = lambda call: "after=" in call.path and away and away.pop()
