@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from fold.gateway.base.files import decode
+from fold.gateway.base.files import content, decode
 from fold.gateway.base.swapping import remove_unchanged, replace_unchanged
 from fold.kernel.errors import FoldError, Json
 
@@ -58,9 +58,7 @@ def unusable(path: Path, problem: str) -> FoldError:
 
 def read(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
+        return content(path)
     except OSError as error:
         raise unusable(path, f"cannot be read: {error.strerror}") from None
 

@@ -119,6 +119,14 @@ def replace_file(path: Path, data: bytes, *, mode: int = 0o600) -> None:
         file.write(data)
 
 
+def content(path: Path) -> bytes | None:
+    """None if there is no such file."""
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
 def decode(data: bytes) -> str:
     """Text as any editor saves it: UTF-8, UTF-16 or UTF-32, marked or not. Raises ValueError."""
     encoding = json.detect_encoding(data)

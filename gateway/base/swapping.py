@@ -15,18 +15,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from fold.gateway.base.files import decode, replacing
+from fold.gateway.base.files import content, decode, replacing
 
 # A sandbox refuses a call that it does not know with EPERM.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM)
 _WRITER_PATIENCE = 0.25  # seconds
-
-
-def content(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
 
 
 def replace_unchanged(

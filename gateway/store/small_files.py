@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from fold.gateway.base.files import locked, replace_file
+from fold.gateway.base.files import content, locked, replace_file
 from fold.gateway.base.paths import HomePaths
 from fold.kernel.errors import FoldError, Json
 
@@ -22,10 +22,7 @@ class SmallFiles:
 
     def read(self, name: str) -> bytes | None:
         with self._home.using():
-            try:
-                return (self._home.path / name).read_bytes()
-            except FileNotFoundError:
-                return None
+            return content(self._home.path / name)
 
     def write(self, name: str, data: bytes) -> None:
         path = self._home.path / name

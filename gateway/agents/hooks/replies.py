@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fold.gateway.agents.cautions import ACTS, WISHES
 from fold.gateway.agents.hooks.state import State
-from fold.gateway.base.files import replace_file
+from fold.gateway.base.files import content, replace_file
 from fold.gateway.sdk.backend import (
     ASK_PREFIX,
     PERMIT_PREFIX,
@@ -150,7 +150,7 @@ class Replies:
     def _asked_here(self, note: Annotation, item: Item, view: ItemsView) -> bool:
         written_on = view.items[note.item or item.id]
         asker, folder = recipient(note, written_on), self._backend.scratch()
-        claimed = read_mark(folder / written_on.id) or read_mark(folder / item.id)
+        claimed = content(folder / written_on.id) or content(folder / item.id)
         if claimed and covers(self._shared, asker):
             asker = self._last_to_place(written_on, note) or asker
         return claimed == self._session.encode() if asker == self._shared else asker == self._actor
@@ -190,13 +190,6 @@ class Replies:
             return self._backend.files_of(note)
         except FoldError as error:  # the words must not wait on a file for ever
             return [f"(not fetched: {error.message})"]
-
-
-def read_mark(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return b""
 
 
 def _on_no_item(feedback: Json, idle: bool) -> list[tuple[Annotation, Item | None]]:

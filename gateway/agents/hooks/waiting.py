@@ -8,10 +8,9 @@ from typing import NamedTuple, TypeVar
 from fold.gateway.agents.hooks import desk, life
 from fold.gateway.agents.hooks.dialects import MAIN, specific
 from fold.gateway.agents.hooks.prompts import Prompt, plan_prompt, prompt_of
-from fold.gateway.agents.hooks.replies import read_mark
 from fold.gateway.agents.hooks.session import Session
 from fold.gateway.agents.hooks.state import State, Waiter
-from fold.gateway.base.files import replace_file
+from fold.gateway.base.files import content, replace_file
 from fold.gateway.base.masking import fit_to_show
 from fold.kernel.errors import Json
 
@@ -194,10 +193,10 @@ def listen(session: Session) -> str:
 
     def relieved() -> bool:
         ended = session.file.latest().phase == "ended"
-        return ended or read_mark(mark) != token or os.getppid() != parent
+        return ended or content(mark) != token or os.getppid() != parent
 
     session.backend.watch(heard, time.monotonic() + LONG_WAIT, relieved)
-    if read_mark(mark) == token:
+    if content(mark) == token:
         mark.unlink(missing_ok=True)
     if replies:
         with session.changing():

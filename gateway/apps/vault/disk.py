@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePath
 
 from fold import FoldError
-from fold.gateway.base.swapping import content as content
+from fold.gateway.base.files import content as content
 from fold.gateway.base.swapping import remove_unchanged, replace_unchanged
 
 
