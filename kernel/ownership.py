@@ -7,7 +7,7 @@ from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import Declaration
 from fold.kernel.errors import FoldError
 from fold.kernel.model import Item
-from fold.kernel.state import State, family, require_item, successor
+from fold.kernel.state import FOLD, State, family, require_item, successor
 
 UNNAMED = "agent"  # the actor of a call that names none
 NOTES_LINGER = timedelta(days=1)  # a note on no item, for the others, once one agent has read it
@@ -25,6 +25,8 @@ def one_owner(one: str, other: str) -> bool:
 def recipient(note: Annotation, written_on: Item, holder: Item | None = None) -> str:
     """Whoever asked. Words on an item that asked nothing follow it into `holder`, by a merge."""
     seen = note.seen or {}
+    if note.private:
+        return str(note.private["for"])
     if holder and holder.id != written_on.id and not seen.get("open", seen.get("choices")):
         return holder.first_owner or holder.owner
     # A record of log format 1 names no owner, but no item changed hands then.
@@ -88,9 +90,16 @@ def may_read(state: State, note: Annotation, scope: str | None) -> bool:
     return covers(scope, recipient(note, written_on, successor(state, written_on)))
 
 
-def check_acknowledges(state: State, note: Annotation, scope: str | None) -> None:
+def check_reads(state: State, note: Annotation, scope: str | None) -> None:
     if scope is not None and not may_read(state, note, scope):
         raise forbidden(scope, f"The reply {note.id}", note.id)
+
+
+def check_acknowledges(state: State, note: Annotation, actor: str, scope: str | None) -> None:
+    check_reads(state, note, scope)
+    if note.private and not note.bound_to and actor not in (reader := note.private["for"], FOLD):
+        message = f"Only {reader} can read the reply {note.id}, so leave it for {reader}."
+        raise FoldError("forbidden", message, target=note.id)
 
 
 def forbidden(scope: str, what: str, target: str) -> FoldError:

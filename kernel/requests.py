@@ -18,6 +18,8 @@ from fold.kernel.values import dataclass, field
 
 RECORD_FORMAT = 2  # a log that was begun in format 1 holds records of both; those have no number
 BATCH_FIELDS = ("batch_id", "declarations", "acknowledges", "overflow")
+PRIVATE_REPLIES = "private_replies"  # a commit's field, and the kind of its standing entry
+COMMIT_FIELDS = (*BATCH_FIELDS, PRIVATE_REPLIES)
 OVERFLOWS = ("refuse", "fit")
 HOWS = ("tap", "typed", "reaction", "page", "cli")
 # Every other record type is a commit, unless the record names its command.
@@ -42,13 +44,20 @@ def commit_request(batch: object, actor: object) -> Request:
     if isinstance(batch, list):
         problem = 'is a bare array; wrap it: {"batch_id": "…", "declarations": […]}.'
         raise invalid("batch", problem)
-    raw = checks.fields(checks.plain_json(batch), "batch", BATCH_FIELDS)
+    raw = checks.fields(checks.plain_json(batch), "batch", COMMIT_FIELDS)
     if "batch_id" not in raw:
         raise invalid("batch_id", "is required: any text that is new for each new operation.")
     content: Json = {name: checks.array(raw.get(name, []), name) for name in BATCH_FIELDS[1:3]}
     if checks.one_of(raw.get("overflow", "refuse"), "overflow", OVERFLOWS) == "fit":
         content["overflow"] = "fit"
-    return Request("commit", _batch_id(raw["batch_id"]), _actor(actor), content)
+    batch_id, name, standing = _batch_id(raw["batch_id"]), _actor(actor), None
+    if PRIVATE_REPLIES in raw:
+        from fold.kernel.preferences import FOREVER
+
+        text = checks.text(raw[PRIVATE_REPLIES], PRIVATE_REPLIES, checks.MAX_NAME)
+        content[PRIVATE_REPLIES], until = text, FOREVER.isoformat()
+        standing = {"kind": PRIVATE_REPLIES, "name": name, "until": until, "text": text}
+    return Request("commit", batch_id, name, content, standing=standing)
 
 
 def place_request(
@@ -347,7 +356,7 @@ def _acknowledged(state: State, request: Request, now: datetime) -> tuple[list[s
     for index, entry in enumerate(request.content.get("acknowledges", [])):
         name = checks.text(entry, f"acknowledges[{index}]")
         if annotation := state.annotation(name):
-            ownership.check_acknowledges(state, annotation, request.scope)
+            ownership.check_acknowledges(state, annotation, request.actor, request.scope)
             if not annotation.bound_to or (
                 annotation.item is None
                 and ownership.unread_by(state, annotation, request.actor, now)

@@ -10,7 +10,18 @@ from typing import Generic, TypeVar
 from fold.gateway.base.findings import Finding
 from fold.gateway.base.settings import Duration, Options
 
-__all__ = ["App", "Context", "Duration", "Finding", "Job", "Listing", "Options", "Pages", "Shared"]
+__all__ = [
+    "App",
+    "Context",
+    "Duration",
+    "Finding",
+    "Job",
+    "Listing",
+    "Loose",
+    "Options",
+    "Pages",
+    "Shared",
+]
 
 Table = TypeVar("Table", bound=Options)
 Given = TypeVar("Given", covariant=True)
@@ -69,8 +80,19 @@ class Shared:
 
 
 @dataclass(frozen=True, slots=True)
+class Loose:
+    """A message from the person that names no item and no agent."""
+
+    text: str
+    files: bool
+    waiting: Sequence[str]  # the ids of the app's items that wait for an answer
+    # If their previous message was on no item too: its text as the log has it, and its age.
+    after: tuple[str, timedelta] | None
+
+
+@dataclass(frozen=True, slots=True)
 class App(Generic[Table]):
-    """All but its pages count only while `fold.toml` has a table of its name."""
+    """All but `pages` and `claims` count only while `fold.toml` has a table of its name."""
 
     table: type[Table]
     job: Callable[[Context[Table]], Job] | None = None
@@ -84,3 +106,5 @@ class App(Generic[Table]):
     helper: Callable[[Context[Table]], Job] | None = None
     # Where it keeps the person's files. `fold backup` names those that it does not hold.
     folders: Callable[[Context[Table]], Iterable[Path]] = lambda context: ()
+    # Whether a message is for the app alone. Only an app that has `private_replies` is asked.
+    claims: Callable[[Loose], bool] = lambda message: False

@@ -28,7 +28,7 @@ def confirmations(
         return [PendingResponse(batch_id, "wish", None, note.preference.said, now)]
     item, seen = note.item, note.seen or note.item
     if item is None or seen is None:
-        who, text = addressee(index.now, note.text) or ("", note.text)
+        who, text = addressee(index.now, note.text) or (note.to, note.text)
         said = words("replies.saved_to" if who else "replies.saved_loose", who=who, text=echo(text))
         return _both(batch_id, None, said, said, now)
 

@@ -17,6 +17,7 @@ from fold.gateway.replies.commands import read_command
 from fold.gateway.replies.context import ReplyContext
 from fold.gateway.replies.notes import Heard, Note, answer
 from fold.gateway.replies.ratings import read_rating
+from fold.gateway.store.private_replies import readers
 from fold.kernel.annotations import Annotation, draft_among
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.errors import Json
@@ -51,7 +52,9 @@ class Interpreter(ReplyContext):
         if not (offering or incoming.files):
             if passing_on.asks_to_pass_on(text):
                 return self._pass_on(passing_on.latest_offer(self), tapped=False)
-            if request := read_command(self, text):
+            request = read_command(self, text)
+            # A search or a correction would log words that may be the answer to a private reader.
+            if request and not (request.meaning in passing_on.OFFERING and self._quotes_private()):
                 return request
         return self._addressed(text) or self._on_quoted(text) or Note(text)
 
@@ -187,6 +190,10 @@ class Interpreter(ReplyContext):
             return None
         only = quoted.about or (quoted.items[0] if len(quoted.items) == 1 else None)
         return self.index.now.item(only) if only else None
+
+    def _quotes_private(self) -> bool:
+        item = self._quoted_item()
+        return item is not None and item.owner in readers(self.index, self.now)
 
     def _on_quoted(self, text: str) -> Note | Heard | None:
         item = self._quoted_item()

@@ -14,6 +14,7 @@ from fold.gateway.replies.grammar import whole
 from fold.gateway.replies.notes import Heard
 from fold.kernel.errors import Json
 
+OFFERING = ("search", "correction")  # the responses that carry an offer
 _OFFER_LASTS = timedelta(days=2)
 _TYPED = re.compile(
     r"(?:send (?:it )?)?to (?:the |my )?agents?|[转轉发發交][给給] ?(?:agents?|智能[体體])"

@@ -55,9 +55,12 @@ class LocalBackend:
         except FoldError as error:
             return error.refusal()
         tidy = _expired if request.command == "place" else None
-        return self._preparer.supply(
+        receipt = self._preparer.supply(
             lambda: self.journal.write(request, moment, tidy), self._copy_in
         )
+        if read := receipt.get("acknowledged"):
+            self._forget_private(read)
+        return receipt
 
     def observe_each(self, observations: Sequence[Json], actor: str, now: datetime) -> list[Json]:
         """A receipt or a refusal for each. They share a lock and a sync, a few at a time."""
@@ -179,6 +182,7 @@ class LocalBackend:
         after: int = 0,
         limit: int | None = None,
     ) -> Json:
+        from fold.gateway.store.private_replies import revealed
         from fold.kernel.views import feedback_view
 
         moment, scope = self._home.moment(now), self._home.scope
@@ -193,8 +197,9 @@ class LocalBackend:
             only = None if item is None else index.now.find(item)
             wishes, name = index.preferences(moment).view(), only.id if only else None
             notes, end = index.now.notes_after(after, lately)
+            among = [revealed(self._home, note, actor or scope) for note in notes]
             view = feedback_view(
-                index.now, moment, actor=actor, item=name, scope=scope, among=notes
+                index.now, moment, actor=actor, item=name, scope=scope, among=among
             )
             return [(note["event_seq"], note) for note in view["annotations"]], end
 
@@ -330,6 +335,13 @@ class LocalBackend:
             self._home.folder(self._home.run)
             self._home.folder(folder)
         return folder
+
+    def _forget_private(self, acknowledged: list[str]) -> None:
+        for note in self.journal.read(lambda index: [*map(index.now.annotation, acknowledged)]):
+            if note and note.private:
+                from fold.gateway.store.private_replies import forget
+
+                forget(self._home, note)
 
     def _zone(self) -> tzinfo | None:
         with suppress(FoldError):  # the config may be broken, and the instant is right anyway

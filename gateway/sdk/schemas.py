@@ -23,7 +23,7 @@ from fold.kernel.declarations import (
 from fold.kernel.errors import Json
 from fold.kernel.expecting import CRON_PATTERN, SHORTHANDS
 from fold.kernel.fields import Field
-from fold.kernel.requests import BATCH_FIELDS, OVERFLOWS
+from fold.kernel.requests import COMMIT_FIELDS, OVERFLOWS, PRIVATE_REPLIES
 
 DONE_FIELDS = tuple(key for key in ITEM_KEYS if key != "kind" and key not in ASKING_FIELDS)
 
@@ -90,6 +90,11 @@ def definitions(at: str = "#/$defs/") -> dict[str, Json]:
             "description": "The ids of annotations and observations that are now handled.",
         },
         "overflow": _among(OVERFLOWS, "`fit` makes room on a full board."),
+        PRIVATE_REPLIES: text(
+            checks.MAX_NAME,
+            "From now on, only this actor's feedback has what the person writes to it. "
+            "Everyone else reads this text in its place.",
+        ),
     }
     retry = {"batch_id": _or_null(batch["batch_id"])}
     item = text(about="The item's id or number.")
@@ -99,7 +104,7 @@ def definitions(at: str = "#/$defs/") -> dict[str, Json]:
         "Source": _only(SOURCE_FIELDS, source, "channel", "ref"),
         "File": _file(),
         "Declaration": _only(FIELDS, strict, "id") | _required_by_relation(),
-        "Batch": _only(BATCH_FIELDS, batch, "batch_id"),
+        "Batch": _only(COMMIT_FIELDS, batch, "batch_id"),
         "Placement": _only(LOOSE_FIELDS, loose, "id"),
         "Placements": closed(
             {

@@ -113,6 +113,10 @@ class Journal:
 
     def _append(self, index: Index, request: Request, now: datetime) -> Json:
         if earlier := index.recorded(request.batch_id):
+            if request.command == "annotate" and "private" in earlier.get("annotation", ()):
+                from fold.gateway.store.private_replies import as_sent
+
+                earlier = as_sent(self.home, earlier, request.content["text"])
             # A repeated observation is compared only in part, so the rest must still be sound.
             judged = request.command == "observe" and self._decide(index.now, request, now)
             return judged.refusal() if isinstance(judged, FoldError) else repeat(request, earlier)
@@ -125,6 +129,10 @@ class Journal:
             self.home.blobs.claim(file["sha256"] for file in files)
             if pruned := self.home.blobs.lacking(files):  # just now: a team's writers hold no lock
                 return pruned.refusal()
+        if record["type"] == "annotation":
+            from fold.gateway.store.private_replies import withhold
+
+            record = withhold(index, self.home, record)
         index.append(record)
         return receipt(record)
 

@@ -8,12 +8,13 @@ from fold.gateway.rendering.codec import artifact_json
 from fold.gateway.sdk.items_view import ItemQuery
 from fold.gateway.sdk.renderings import LocalRenderBackend, RenderOptions
 from fold.gateway.store.index import Index
+from fold.gateway.store.private_replies import revealed
 from fold.gateway.web.calls import Call, Operation
 from fold.gateway.web.queries import ITEM, LANG, NOW, WAIT, flag, whole, words
 from fold.kernel import checks
 from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.ownership import check_acknowledges, covers
+from fold.kernel.ownership import check_reads, covers
 from fold.renderers.overview.view import View, invalid_view, parse_view
 
 WANTED = {
@@ -71,8 +72,8 @@ def _attachment(call: Call) -> Json:
 
     def find(index: Index) -> Annotation | None:
         if note := index.now.annotation(name):
-            check_acknowledges(index.now, note, call.grant.scope)  # whoever may, may also read it
-        return note
+            check_reads(index.now, note, call.grant.scope)
+        return note and revealed(call.gateway.home, note, call.grant.name)
 
     note = call.gateway.journal.read(find)
     files = ((note and note.attachments) or [])[number - 1 : number]

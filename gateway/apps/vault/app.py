@@ -15,7 +15,7 @@ from pydantic import Field
 
 from fold import FoldError
 from fold.gateway.apps.vault import layout
-from fold.gateway.apps.vault.days import private_page
+from fold.gateway.apps.vault.days import addressing, private_page
 from fold.gateway.apps.vault.files import set_down
 from fold.gateway.apps.vault.reports import shared
 from fold.gateway.apps.vault.words import Words
@@ -45,7 +45,7 @@ class VaultTable(Options):
 def _job(context: Context[VaultTable]) -> Job:
     folder = context.table.folder(context.home)
     address = ["--address", context.address] if context.address else []
-    command = context.command("vault", "run", "--vault", str(folder), *address)
+    command = context.command("vault", "run", "--vault", str(folder), "--terse", *address)
     return Job(command, context.table.every)
 
 
@@ -137,4 +137,6 @@ _PAGES: dict[str, Pages[VaultTable]] = {
     private_page.NAME: Pages(lambda lang: Words(lang)("days.private.page"), _private),
 }
 _HELPER = None if sys.platform == "win32" else _helper  # it needs a Unix socket
-APP = App(VaultTable, _job, _checks, _variables, _PAGES, _receive, _HELPER, _folders)
+APP = App(
+    VaultTable, _job, _checks, _variables, _PAGES, _receive, _HELPER, _folders, addressing.claims
+)

@@ -109,6 +109,9 @@ def _days(commands: _Commands) -> None:
     run.add_argument(
         "--address", metavar="URL", help="the gateway's public_url, for links to reports"
     )
+    run.add_argument(
+        "--terse", action="store_true", help="name and quote no note, as for a log that others read"
+    )
     commands.add("status", "say what waits for you, and whether the last run failed")
     commands.add("questions", "list the questions that could be asked, and what holds each")
 

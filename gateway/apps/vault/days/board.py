@@ -11,8 +11,9 @@ from typing import Any
 
 from fold import FoldError, FoldStore
 from fold.gateway.apps.vault.days import private_asks
+from fold.gateway.apps.vault.days.addressing import ACTOR
 from fold.gateway.apps.vault.days.ledger import Ask
-from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.days.today import Today
 
 ROOT = "vault"
 TOPIC = "vault-"  # and a piece's kind: what Fold counts "useful or not" under

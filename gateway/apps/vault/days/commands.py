@@ -3,7 +3,10 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from typing import TextIO
+from contextlib import nullcontext, redirect_stderr
+from datetime import date
+from io import StringIO
+from typing import TYPE_CHECKING, TextIO
 
 from fold.gateway.apps.vault.days import private_page
 from fold.gateway.apps.vault.days.ledger import Ask
@@ -11,6 +14,9 @@ from fold.gateway.apps.vault.days.questions import pool
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.vault import Vault
 from fold.gateway.base.paths import HomePaths
+
+if TYPE_CHECKING:
+    from fold.gateway.apps.vault.days.run import Outcome
 
 
 def _say(lines: Iterable[str], stream: TextIO) -> None:
@@ -23,10 +29,25 @@ def run_run(vault: Vault, args: Namespace) -> int:
     from fold import FoldStore
     from fold.gateway.apps.vault.days.run import describe, run
 
-    outcome = run(vault, FoldStore(args.home), args.now, HomePaths(args.home).path, args.address)
+    home = HomePaths(args.home).path
+    with redirect_stderr(StringIO()) if args.terse else nullcontext() as notices:
+        outcome = run(vault, FoldStore(args.home), args.now, home, args.address)
+    if notices:
+        return _say_tersely(vault, outcome, noticed=bool(notices.getvalue()), day=args.now.date())
     quiet = [vault.words("days.nothing")] if sys.stdout.isatty() and not outcome.failures else []
     _say(outcome.lines or quiet, sys.stdout)
     _say(describe(vault, outcome.failures), sys.stderr)
+    return int(bool(outcome.failures))
+
+
+def _say_tersely(vault: Vault, outcome: "Outcome", *, noticed: bool, day: date) -> int:
+    from fold.gateway.apps.vault.days.run import LOG, failing
+
+    done = [vault.words("days.terse.did", n=len(outcome.lines), path=LOG.format(day))]
+    _say(done * bool(outcome.lines), sys.stdout)
+    _say([vault.words("days.terse.skipped")] * noticed, sys.stderr)
+    if outcome.failures:
+        _say([vault.words("days.terse.failed", steps=failing(vault, outcome.failures))], sys.stderr)
     return int(bool(outcome.failures))
 
 

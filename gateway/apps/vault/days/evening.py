@@ -1,7 +1,6 @@
 """The evening review: a draft of the day, the grid from one reply, and insights to confirm."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from hashlib import sha256
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field
 from fold.gateway.apps.vault import diary, layout
 from fold.gateway.apps.vault.confirmations import Confirmation
 from fold.gateway.apps.vault.days import slips
+from fold.gateway.apps.vault.days.addressing import are_scores, numbers_in
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import DAY, Today, scores
 from fold.gateway.apps.vault.errors.causes import day_of, name_of
@@ -69,9 +69,9 @@ def draft(today: Today) -> Iterator[str]:
 
 def correct(today: Today, ask: Ask, sent: str) -> None:
     """Ask again, as the scores that were sent are not nine from 0 to 5."""
-    numbers = _numbers(sent)
+    numbers = numbers_in(sent)
     key = "miscounted" if len(numbers) != len(GRID) else "out_of_range"
-    summary = today.words(f"days.evening.{key}", n=len(numbers), sent=sent)
+    summary = today.words(f"days.evening.{key}", n=len(numbers))
     ask.closed = True
     _ask(today, summary, subject=ask.subject, until=max(ask.until, today.now + _TO_CORRECT))
 
@@ -84,21 +84,6 @@ def _ask(today: Today, summary: str, **more: Any) -> None:
         "rings": "evening" in today.settings.ring,
     }
     today.ask("evening", words("days.evening.title"), summary, **more)
-
-
-def are_scores(line: str) -> bool:
-    """Whether a line was meant as the grid, even if it has a score too few or too many."""
-    return 6 <= len(_numbers(line)) <= 12
-
-
-def _numbers(line: str) -> list[float]:
-    """Empty unless numbers are all that the line has. Scores may be run together, as `345 342`."""
-    parts = re.split(r"[\s,、/;]+", unicodedata.normalize("NFKC", line).strip(" .。,"))
-    if not all(re.fullmatch(r"\d+(\.\d)?", part, re.ASCII) for part in parts):
-        return []
-    if len(parts) < 6:
-        return list(map(int, joined)) if re.fullmatch("[0-5]+", joined := "".join(parts)) else []
-    return [float(part) if "." in part else int(part[:3]) for part in parts]
 
 
 def think(today: Today) -> Iterator[str]:
@@ -137,7 +122,7 @@ def answer(vault: Vault, day: date, text: str, at: datetime) -> tuple[bool, str]
     for line in filter(None, map(str.strip, text.splitlines())):
         head, *tail = re.split("[:：]", line, maxsplit=1)
         key, said = prefixes.get(head.strip().casefold()), "".join(tail).strip()
-        if len(numbers := _numbers(line)) == len(GRID) and max(numbers) <= 5:
+        if len(numbers := numbers_in(line)) == len(GRID) and max(numbers) <= 5:
             grid, scored = note.fields["grid"], True
             given = zip(GRID, numbers, strict=True)
             fields["grid"] = grid | {a: grid.get(a, {}) | {"score": n} for a, n in given}

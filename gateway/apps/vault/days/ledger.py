@@ -53,7 +53,6 @@ class Ledger(BaseModel):
     version: int = VERSION
     read_to: int = 0  # in Fold's log
     muted_until: AwareDatetime | None = None
-    expects_file_until: AwareDatetime | None = None  # after a bare `@vault`
     last_run: str | None = None  # the day
     done: dict[str, str] = {}  # each chore's latest period
     failing: dict[str, str] = {}

@@ -7,9 +7,10 @@ from typing import Any
 
 from fold import FoldError, FoldStore
 from fold.gateway.apps.vault.days import feedback
+from fold.gateway.apps.vault.days.addressing import ACTOR
 from fold.gateway.apps.vault.days.board import TOPIC
 from fold.gateway.apps.vault.days.broadcast import KINDS
-from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.days.today import Today
 
 _PAGE = 500  # records
 _QUESTION = re.compile(rf"{ACTOR}-(\d{{8}})-(q\d)-\w+")

@@ -1,30 +1,33 @@
 """What the person sends to the vault by name, on no item: `@vault` with text, a link or a file."""
 
-import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from fold import FoldStore
-from fold.gateway.apps.vault.days import ledger
+from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED
 from fold.gateway.apps.vault.days.board import accepted
-from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.files import set_down
 from fold.gateway.apps.vault.inbox.capture import Collector, Labels
 
 Annotation = dict[str, Any]
-# Fold takes `@vault` off by itself, but only once it has heard from the vault.
-_NAMED = re.compile(
-    rf"(?:[@＠]{ACTOR}(?:[\s,:，：]+|$|(?=[^ -~]))|{ACTOR} *[:：]\s*)", re.IGNORECASE
-)
-_TO_FOLLOW = timedelta(minutes=5)  # a voice note has no caption, so it may follow a bare `@vault`
+
+
+def ask_for_privacy(today: Today, store: FoldStore) -> None:
+    """Have Fold keep what the person writes to the vault out of the log, which agents can read."""
+    said = today.words("days.sent_privately")
+    batch = {"batch_id": f"{ACTOR}-private-{today.words.lang}", "private_replies": said}
+    receipt = store.commit(batch, ACTOR, today.now)
+    if "original_receipt" not in receipt.get("error", ()):  # it has asked before, in other words
+        accepted(receipt)
 
 
 def addressed(note: Annotation) -> str | None:
     """The words of a note on no item, if it names the vault."""
-    named = _NAMED.match(note["text"])
+    named = NAMED.match(note["text"])
     if note["item"] or not (named or note["owner"] == ACTOR):
         return None
     return str(note["text"][named.end() if named else 0 :])
@@ -33,24 +36,16 @@ def addressed(note: Annotation) -> str | None:
 def take(today: Today, store: FoldStore, notes: list[Annotation]) -> Iterator[str]:
     """Capture those of these notes that are for the vault. The rest are other agents' to read."""
     for at, note in enumerate(notes):
-        saved, book = datetime.fromisoformat(note["saved_at"]), today.ledger
         text, parts = addressed(note), [note]
-        expected = (
-            book.expects_file_until and timedelta() <= book.expects_file_until - saved <= _TO_FOLLOW
-        )
-        if text is None and not (expected and note["attachments"] and not note["owner"]):
+        if text is None:
             continue
         if note["part"]:  # a long message is saved in parts
             later = (each for each in notes[at:] if each["part"] and each["via"] == note["via"])
             if len(parts := list(later)[: note["part"][1]]) < note["part"][1]:
                 continue
-        text = "".join([note["text"] if text is None else text, *(p["text"] for p in parts[1:])])
+        text = "".join([text, *(p["text"] for p in parts[1:])])
         if text.strip() or note["attachments"]:
             yield from keep(today, note, text)
-            book.expects_file_until = None
-        else:
-            book.expects_file_until = saved + _TO_FOLLOW
-        ledger.save(today.vault, book)
         acknowledge(today, store, parts)
 
 

@@ -4,8 +4,9 @@ import secrets
 from typing import Any
 
 from fold.gateway.apps.vault.days import private_page
+from fold.gateway.apps.vault.days.addressing import ACTOR
 from fold.gateway.apps.vault.days.ledger import Ask
-from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.privacy import private_names
 
 

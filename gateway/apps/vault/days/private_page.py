@@ -8,6 +8,7 @@ from collections.abc import Collection
 from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.words import Words
@@ -62,5 +63,7 @@ def _section(ask: dict[str, Any], words: Words) -> str:
     return (
         f'<section id="{escape(ask["item"])}"><p>{escape(title(ask["item"], words))}</p>'
         f"<h2>{escape(ask['title'])}</h2>"
-        f"{''.join(f'<p>{escape(text)}</p>' for text in told if text)}</section>"
+        f"{''.join(f'<p>{escape(text)}</p>' for text in told if text)}"
+        f'<p><a href="../#/pin={quote(ask["item"])}">{escape(words("days.private.answer"))}</a></p>'
+        "</section>"
     )

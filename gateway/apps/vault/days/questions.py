@@ -68,7 +68,7 @@ def ask(today: Today) -> Iterator[str]:
             rings="questions" in ring or ("pressing" in ring and best.score >= PRESSING),
         )
         today.mark_done(f"q{number}")
-        if private:  # these lines go to the gateway's log
+        if private:  # cron may mail these lines
             yield today.words("days.did.asked_privately")
         else:
             yield today.words("days.did.asked", title=asked.title, summary=asked.summary)

@@ -12,9 +12,10 @@ from typing import Any
 
 from fold import FoldStore
 from fold.gateway.apps.vault.days import evening, feedback, ledger, messages, offers
+from fold.gateway.apps.vault.days.addressing import ACTOR, are_scores
 from fold.gateway.apps.vault.days.board import ROOT
 from fold.gateway.apps.vault.days.ledger import Ask
-from fold.gateway.apps.vault.days.today import ACTOR, Today
+from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.errors import causes
 from fold.gateway.apps.vault.learning import reviews
 from fold.gateway.apps.vault.text import shorten
@@ -43,6 +44,12 @@ class Reply:
     @property
     def at(self) -> datetime:
         return datetime.fromisoformat(self.annotation["saved_at"])
+
+    @property
+    def speaks(self) -> bool:
+        """Not a tap on "Seen", nor word of a dismissal, whose effect `board.show` sees to."""
+        note = self.annotation
+        return not note["act"] and bool(note["picked"] or note["via"]["how"] != "tap")
 
     @property
     def decides(self) -> bool:
@@ -74,19 +81,20 @@ def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str,
 
 def _answers(tonight: Ask, note: dict[str, Any], text: str) -> bool:
     in_time = tonight.at <= datetime.fromisoformat(note["saved_at"])
-    return in_time and not note["part"] and evening.are_scores(text.partition("\n")[0])
+    return in_time and not note["part"] and are_scores(text.partition("\n")[0])
 
 
 def take(today: Today, store: FoldStore, reply: Reply, later: list[Reply]) -> Iterator[str]:
     ask, name = reply.ask, reply.annotation["id"]
-    # Word of a dismissal or an undo is not the person's text. `board.show` sees to its effect.
-    if not reply.annotation["act"] and (ask is None or name not in ask.heard):
+    if reply.speaks and (ask is None or name not in ask.heard):
         changed = any(
             each.annotation["refers_to"] == name or (each.decides and each.ask is ask)
             for each in later
         )
         if words := reply.words:
             _act(today, words)
+        elif reply.meaning and reply.annotation["attachments"]:  # a choice was its caption
+            _keep(today, reply)
         outcome = "replaced" if ask and reply.decides and changed else _act(today, reply)
         if ask:
             ask.heard.append(name)

@@ -30,6 +30,7 @@ from fold.gateway.apps.vault.vault import MACHINE, Vault
 from fold.gateway.base.text import storable
 
 Given = TypeVarTuple("Given")
+LOG = "90-System/logs/{}.log"  # of a day
 _KEPT = timedelta(days=14)  # a reply to an older item still reaches the inbox
 _FOR_MEDIA = 45  # seconds of each run; a reply waits meanwhile
 _SMALL_HOURS = timedelta(hours=3)  # when the nightly, weekly and monthly chores fall due
@@ -78,7 +79,8 @@ def run(
             return []
 
         def place() -> Iterator[str]:
-            private_asks.mark(today)  # if this fails, nothing is shown
+            messages.ask_for_privacy(today, store)  # if either of these fails, nothing is shown
+            private_asks.mark(today)
             save()  # first, so that Fold shows nothing whose reply could not be understood
             yield from board.show(today, store)
 
@@ -127,6 +129,11 @@ def describe(vault: Vault, failures: dict[str, str]) -> list[str]:
     return [
         vault.words("days.failed", step=steps.get(n, n), why=why) for n, why in failures.items()
     ]
+
+
+def failing(vault: Vault, steps: Iterable[str]) -> str:
+    names = vault.words.entry("days.step")
+    return vault.words("days.comma").join(names.get(step, step) for step in steps)
 
 
 def _ledger(vault: Vault, outcome: Outcome) -> ledger.Ledger:
@@ -184,15 +191,14 @@ def _tell_of_faults(today: Today, failures: dict[str, str]) -> None:
     for ask in today.open("fault"):
         ask.closed = not lasting
     if lasting and today.offering and not today.asked("fault"):
-        words, names = today.words, today.words.entry("days.step")
-        steps = words("days.comma").join(names.get(name, name) for name in lasting)
+        words, steps = today.words, failing(today.vault, lasting)
         today.ask("fault", words("days.fault"), words("days.failing", steps=steps))
 
 
 def _log(today: Today, outcome: Outcome) -> None:
     new = {n: why for n, why in outcome.failures.items() if today.ledger.failing.get(n) != why}
     if lines := outcome.lines + describe(today.vault, new):
-        path = f"90-System/logs/{today.day}.log"
+        path = LOG.format(today.day)
         added = "".join(f"{today.now:%H:%M:%S} {line}\n" for line in lines)
         before = disk.content(today.vault.root / path) or b""
         today.vault.write_file(path, before + storable(added).encode(), by=MACHINE)

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 from fold import FoldError
 from fold.gateway.apps.vault import diary
+from fold.gateway.apps.vault.days.addressing import ACTOR
 from fold.gateway.apps.vault.days.ledger import PATH, Ask, Kind, Ledger, load
 from fold.gateway.apps.vault.settings import DaySettings
 from fold.gateway.apps.vault.text import shorten
 from fold.gateway.apps.vault.vault import Note, Vault
 
-ACTOR = "vault"
 TITLE, SUMMARY, BODY = 200, 1000, 100_000  # code points, as Fold allows
 DAY = timedelta(days=1)
 _NIGHT = time(2)  # what was not answered by then is let go

@@ -6,7 +6,8 @@ import signal
 import sys
 import time
 from argparse import Namespace
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext, redirect_stderr, suppress
+from io import StringIO
 from pathlib import Path
 
 from fold import FoldError
@@ -65,7 +66,10 @@ def run_serve(vault: Vault, args: Namespace) -> None:
     warm = WarmIndex(vault)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), vault.locked("serve"):
-        warm.latest().search("fold")  # so that the first search need not load the models
+        # So that the first search need not load the models. What it says of notes is not for the
+        # gateway's log.
+        with redirect_stderr(StringIO()):
+            warm.latest().search("fold")
         resident.serve(vault.root, lambda argv: args.execute(argv, warm.latest()))
 
 

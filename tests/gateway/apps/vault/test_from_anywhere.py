@@ -12,7 +12,7 @@ from fold.gateway.apps.vault.reports.report import write_report
 from fold.gateway.web.tokens import Tokens
 from fold.kernel.document import File
 from tests.support.board import sign_in
-from tests.support.days import Days, daily
+from tests.support.days import Days, daily, point
 from tests.support.vault import NOW, fresh_vault, write
 from tests.support.web import online
 
@@ -142,3 +142,62 @@ def test_a_report_is_a_tap_and_a_link_away(days):
     with online(days.person) as web:
         assert '<a class="button" href="reports/">Reports</a>' in web.get("/board/").text
         assert ">October 2026</a>" in sign_in(web).get("/board/reports/").text
+
+
+def in_the_home(days):
+    files = (path for path in days.person.path.rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "@vault biopsy #private",
+        "vault: biopsy",
+        "＠Vault记一笔 biopsy",
+        "3 4 5 3 4 2 4 3 4\nlesson: biopsy",
+        "vault: " + "biopsy, and more. " * 2000,
+        "＠Vault记 " + "biopsy, and more. " * 2000,
+    ],
+    ids=lambda typed: typed[:12],
+)
+def test_no_agent_is_given_what_is_sent_to_it_and_the_home_keeps_none_of_it(days, typed):
+    days.run("21:30")
+    send(days, typed)
+    store = days.person.store
+    assert store.feedback(actor="travel", now=days.person.now)["annotations"] == []
+    assert b"biopsy" not in days.person.log_bytes()
+    days.run()
+    days.person.deliver()
+    kept = "".join((days.vault.root / note.path).read_text() for note in days.vault.notes())
+    assert kept.count("biopsy") >= typed.count("biopsy") and b"biopsy" not in in_the_home(days)
+
+
+def test_numbers_for_another_agent_are_not_claimed(days):
+    days.run("12:00")
+    send(days, "3 4 5 3 4 2 4 3 4")
+    days.run("21:30")
+    send(days, "120345")
+    heard = days.person.store.feedback(actor="travel", now=days.person.now)["annotations"]
+    assert [note["text"] for note in heard] == ["3 4 5 3 4 2 4 3 4", "120345"]
+
+
+def test_a_file_whose_caption_is_a_choice_is_kept_too(days):
+    point(days.vault, "tides")
+    days.run("07:30")
+    days.person.send("brief")
+    (item,) = days.items("review")
+    send(days, f"#{item['number']} easy", File("why.txt", "text/plain", b"The moon pulls"))
+    days.run()
+    assert "The moon pulls" in str(bodies(days.vault))
+
+
+def test_seen_on_the_evenings_request_writes_nothing_in_the_day(person, phone, tmp_path):
+    days = Days(person, fresh_vault(tmp_path / "vault"))
+    days.run("21:30")
+    person.deliver()
+    phone.tap(phone.messages()[-1], "Seen")
+    person.deliver()
+    days.run()
+    assert "Seen" not in str([note.body for note in days.vault.notes()])
+    assert days.items("evening") and person.feedback() == []

@@ -8,26 +8,35 @@ from fold.gateway.ops.doctor.apps import check_app
 from fold.gateway.ops.doctor.config import Usable
 from tests.support.batches import ask
 from tests.support.processes import wait_for
-from tests.support.vault import fresh_vault
+from tests.support.vault import fresh_vault, write
 
 NEVER = "365d"  # the clock brings no second run
 
 
+def own_log(vault):
+    return "".join(path.read_text() for path in vault.root.glob("90-System/logs/*.log"))
+
+
 def test_serve_runs_it_and_a_reply_starts_a_run_at_once(person, phone, capsys):
     vault = fresh_vault(person.path / "my 知识库")
+    write(vault, "30-Fault/errors/Heron debts.md", "---\ntags: [private\n---\n")
     person.configure(f'{phone.table}[vault]\npath = "my 知识库"\nevery = "{NEVER}"\n')
     with person.serving():
-        wait_for(lambda: "vault: Wrote 50-Output/monthly" in person.log.read_text())
+        wait_for(lambda: "; see 90-System/logs/" in person.log.read_text())
         (placed,) = person.commit(ask("vault-old"), actor="vault")["changes"]
         phone.type(f"#{placed['number']} 记一笔")
-        wait_for(lambda: "in the inbox" in person.log.read_text())
+        wait_for(lambda: "in the inbox" in own_log(vault))
         phone.type("@vault heron")
-        wait_for(lambda: "vault: Captured" in person.log.read_text())
+        wait_for(lambda: "Captured" in own_log(vault))
         wait_for(lambda: resident.ask(vault.root, ["search", "heron"]))  # its helper answers
         assert "00-Inbox/raw" in capsys.readouterr().out
     wait_for(lambda: not resident.ask(vault.root, ["search", "heron"]))
     assert {note.text[:3] for note in vault.notes("raw")} == {"记一笔", "her"}
-    assert person.feedback() == [] and "WARNING" not in person.log.read_text()
+    logged = person.log.read_text()
+    assert person.feedback() == [] and "eron" not in logged and "记一笔" not in logged
+    (warning,) = (line for line in logged.splitlines() if "WARNING" in line)
+    assert "Some notes have faults" in warning
+    (vault.root / "30-Fault/errors/Heron debts.md").unlink()
 
     source = read_source(person.home)
     found = list(check_app(person.home, Usable(source, source), "vault"))

@@ -7,7 +7,7 @@ import pytest
 from fold import FoldError
 from fold.gateway.apps.vault.days import evening, private_asks, questions
 from fold.gateway.apps.vault.privacy import private_paths
-from tests.support.board import sign_in
+from tests.support.board import board, chromium, sign_in
 from tests.support.days import Days, daily, error, point
 from tests.support.vault import NOW, add, command, fresh_vault
 from tests.support.web import online
@@ -101,6 +101,7 @@ def test_words_sent_in_reply_are_kept_as_a_private_note(days):
     days.answer(days.items("review")[0], "Ask the doctor")
     kept = {note.path: note.body for note in days.vault.notes() if "Ask the doctor" in note.body}
     assert kept.keys() <= private_paths(days.vault) and "Secret diagnosis" in str(kept)
+    assert "doctor" not in known_to_agents(days)
 
 
 def test_a_note_that_is_made_private_leaves_the_board(days):
@@ -133,6 +134,9 @@ def test_the_reason_for_a_fault_stays_off_the_board(days, monkeypatch, capsys):
     (item,) = days.items("fault")
     assert "Choosing a question" in item["summary"] and "secret" not in known_to_agents(days)
     assert "Secret debts.md" in status(days, capsys).err
+    assert command(days.vault, "run", "--terse", now=days.person.now, home=days.person.path) == 1
+    said = capsys.readouterr().err
+    assert "Choosing a question" in said and "Secret" not in said
 
 
 def test_nothing_is_shown_while_it_is_not_known_what_is_private(days, monkeypatch):
@@ -157,3 +161,18 @@ def test_the_page_is_for_a_signed_in_device_while_the_item_waits(days, person):
         assert "Sourdough" not in page.text and page.headers["cache-control"] == "no-store"
         days.run("02:05", 2)
         assert "Nothing about a private note" in web.get("/board/private/").text
+
+
+def test_from_the_page_to_an_answer_in_a_browser(days, person):
+    person.configure('[channels.phone]\nurl = "console://"\n[vault]\npath = "../vault"\n')
+    overdue(days.vault)
+    days.run("07:30")
+    with online(person), chromium() as browser, board(browser, person, "phone") as tab:
+        tab.goto(f"http://{person.listen}/board/private/")
+        tab.get_by_role("link", name="Answer").last.click()
+        tab.locator("#text").fill("Ask the doctor")
+        tab.locator("#sheet").get_by_role("button", name="Send").click()
+        tab.get_by_text("(words for your vault alone)").first.wait_for()
+    assert b"doctor" not in person.log_bytes()
+    days.run()
+    assert any("Ask the doctor" in note.body for note in days.vault.notes())
