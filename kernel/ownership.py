@@ -7,7 +7,7 @@ from fold.kernel.annotations import Annotation
 from fold.kernel.declarations import Declaration
 from fold.kernel.errors import FoldError
 from fold.kernel.model import Item
-from fold.kernel.state import FOLD, State, family, require_item, successor
+from fold.kernel.state import State, family, require_item, successor
 
 UNNAMED = "agent"  # the actor of a call that names none
 NOTES_LINGER = timedelta(days=1)  # a note on no item, for the others, once one agent has read it
@@ -90,16 +90,9 @@ def may_read(state: State, note: Annotation, scope: str | None) -> bool:
     return covers(scope, recipient(note, written_on, successor(state, written_on)))
 
 
-def check_reads(state: State, note: Annotation, scope: str | None) -> None:
+def check_acknowledges(state: State, note: Annotation, scope: str | None) -> None:
     if scope is not None and not may_read(state, note, scope):
         raise forbidden(scope, f"The reply {note.id}", note.id)
-
-
-def check_acknowledges(state: State, note: Annotation, actor: str, scope: str | None) -> None:
-    check_reads(state, note, scope)
-    if note.private and not note.bound_to and actor not in (reader := note.private["for"], FOLD):
-        message = f"Only {reader} can read the reply {note.id}, so leave it for {reader}."
-        raise FoldError("forbidden", message, target=note.id)
 
 
 def forbidden(scope: str, what: str, target: str) -> FoldError:

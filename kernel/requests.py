@@ -356,7 +356,9 @@ def _acknowledged(state: State, request: Request, now: datetime) -> tuple[list[s
     for index, entry in enumerate(request.content.get("acknowledges", [])):
         name = checks.text(entry, f"acknowledges[{index}]")
         if annotation := state.annotation(name):
-            ownership.check_acknowledges(state, annotation, request.actor, request.scope)
+            ownership.check_acknowledges(state, annotation, request.scope)
+            if annotation.private and request.actor not in (annotation.private["for"], FOLD):
+                continue  # this one cannot have read it
             if not annotation.bound_to or (
                 annotation.item is None
                 and ownership.unread_by(state, annotation, request.actor, now)

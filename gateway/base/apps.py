@@ -83,11 +83,12 @@ class Shared:
 class Loose:
     """A message from the person that names no item and no agent."""
 
-    text: str
-    files: bool
-    waiting: Sequence[str]  # the ids of the app's items that wait for an answer
-    # If their previous message was on no item too: its text as the log has it, and its age.
-    after: tuple[str, timedelta] | None
+    text: str  # empty for files with no caption
+    quoting: bool = False  # some message; then the rest is left out, and only a name should count
+    files: bool = False
+    waiting: Sequence[str] = ()  # the ids of the app's items that wait for an answer
+    since_last: timedelta | None = None  # if their previous message was for the app
+    announced: bool = False  # and that one was only the app's name
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,8 +30,10 @@ from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
 from fold.gateway.store.ledger_entries import Entries
 from fold.gateway.store.ledger_rows import Delivery
+from fold.gateway.store.private_replies import as_written, forget
 from fold.gateway.store.sql import Rows
 from fold.gateway.store.sweeping import unused_id
+from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json
 from fold.kernel.recent_notes import PENDING
 from fold.kernel.requests import Request
@@ -153,9 +155,13 @@ class Callback:
         return Report(tuple(made), look_again=min(times, default=None))
 
     def _owed(self, state: State, now: datetime) -> dict[str, Json]:
-        views = (feedback_view(state, now, among=[note]) for note in state.notes(PENDING))
+        views = (feedback_view(state, now, among=[self._whole(n)]) for n in state.notes(PENDING))
         notes = (note for view in views for note in view["annotations"])
         return {note["id"]: note for note in notes if self._is_for_it(note["owner"])}
+
+    def _whole(self, note: Annotation) -> Annotation:
+        own = note.private and self._is_for_it(note.private["for"])
+        return as_written(self._journal.home, note) if own else note
 
     def _is_for_it(self, owner: str | None) -> bool:
         return owner is not None and self._limits.table_for(owner) == self.endpoint.sender
@@ -203,6 +209,8 @@ class Callback:
         )
         if receipt and not receipt["accepted"]:
             raise FoldError(**receipt["error"])
+        if read := self._journal.read(lambda index: index.now.annotation(note["id"])):
+            forget(self._journal.home, read)
 
     def _save(self, entries: Entries) -> None:
         entries.save_state(self.name, stored(self._state))

@@ -8,6 +8,7 @@ from fold.gateway.delivery.shown import CLOCKS_DIFFER, shown_before
 from fold.gateway.replies.deeds import Occasion
 from fold.gateway.replies.grammar import Numbered
 from fold.gateway.replies.picking import labelled
+from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
 from fold.gateway.store.ledger import Ledger
 from fold.gateway.store.ledger_rows import Delivery
@@ -20,6 +21,7 @@ from fold.renderers.words import Words
 @dataclass(frozen=True, slots=True)
 class ReplyContext:
     index: Index
+    home: Home
     ledger: Ledger
     signer: Signer
     words: Words

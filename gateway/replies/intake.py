@@ -151,6 +151,7 @@ class Intake:
             configured = self.configured
             return Interpreter(
                 index,
+                self.journal.home,
                 self.ledger,
                 self.signer,
                 self.words,
@@ -287,9 +288,11 @@ def _discreet(
     """The note to save, and the one to confirm, which repeats nothing that is private."""
     if item := note.seen or note.item:
         reader = private_replies.readers(index, now).get(item.owner)
+    elif note.to:
+        reader = private_replies.readers(index, now)[note.to]
     else:
         reader = private_replies.reader_of_loose(
-            index, now, text, files=files, refers_to=note.refers_to
+            index, now, note.text, files=files, refers_to=note.refers_to
         )
         note = replace(note, to=reader and reader.name)
     if reader and (files or private_replies.has_words(text, note.picked, how, reader)):

@@ -14,10 +14,11 @@ from fold.gateway.delivery.offers import note_to_move
 from fold.gateway.delivery.shown import CLOCKS_DIFFER, version_seen
 from fold.gateway.replies import dismissals, grammar, passing_on, picking, wishes
 from fold.gateway.replies.commands import read_command
+from fold.gateway.replies.confiding import confidant
 from fold.gateway.replies.context import ReplyContext
 from fold.gateway.replies.notes import Heard, Note, answer
 from fold.gateway.replies.ratings import read_rating
-from fold.gateway.store.private_replies import readers
+from fold.gateway.store.private_replies import as_written
 from fold.kernel.annotations import Annotation, draft_among
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.errors import Json
@@ -49,14 +50,17 @@ class Interpreter(ReplyContext):
         offering = self._with_label(text) if self.quoted or not incoming.quotes else []
         if len(offering) == 1:
             return self._note(text, offering[0])
+        reader = confidant(self, text) if incoming.quotes else None
         if not (offering or incoming.files):
             if passing_on.asks_to_pass_on(text):
                 return self._pass_on(passing_on.latest_offer(self), tapped=False)
             request = read_command(self, text)
             # A search or a correction would log words that may be the answer to a private reader.
-            if request and not (request.meaning in passing_on.OFFERING and self._quotes_private()):
+            if request and not (reader and request.meaning in passing_on.OFFERING):
                 return request
-        return self._addressed(text) or self._on_quoted(text) or Note(text)
+        if (item := self._quoted_item()) and reader not in (None, item.owner):
+            return self._addressed(text) or Note(text, to=reader)
+        return self._addressed(text) or self._on_quoted(text) or Note(text, to=reader)
 
     def _tap(self, payload: str, filled: Filled) -> Note | Heard:
         if compare_digest(payload.encode(), self.signer.brief_payload().encode()):
@@ -124,7 +128,7 @@ class Interpreter(ReplyContext):
         asked = max((i.version for i in family(self.index.now, item) if i is not item), default=0)
         said = self.index.now.annotations_on((item.id, *item.merged_from))
         since = [
-            (old.via["how"], old.text, old.draft)
+            (old.via["how"], as_written(self.home, old).text, old.draft)
             for old in said
             if (old.via["how"] == "tap" or old.choice or old.draft)
             and old.event_seq > (asked if not note.decides else 0)
@@ -190,10 +194,6 @@ class Interpreter(ReplyContext):
             return None
         only = quoted.about or (quoted.items[0] if len(quoted.items) == 1 else None)
         return self.index.now.item(only) if only else None
-
-    def _quotes_private(self) -> bool:
-        item = self._quoted_item()
-        return item is not None and item.owner in readers(self.index, self.now)
 
     def _on_quoted(self, text: str) -> Note | Heard | None:
         item = self._quoted_item()

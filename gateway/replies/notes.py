@@ -34,7 +34,7 @@ class Note:
     unseen: bool = False  # the person cannot have read the question when they sent this
     moved: Annotation | None = None  # the note on no item that this one takes the place of
     offer: Json | None = None  # the offer that it takes up; see `passing_on`
-    to: str | None = None  # the app that has claimed a note on no item
+    to: str | None = None  # the private reader that a note on no item is for
 
     def request(self, batch_id: str, channel: str, how: str, **more: Any) -> Request:
         """`more` holds other fields of `Annotation`."""

@@ -123,7 +123,7 @@ class Question:
         dealt = [
             note.id
             for note in notes
-            if not note.bound_to
+            if not (note.bound_to or note.private)  # only feedback has a private one's words
             and (note in taken or note.only_seen or (_open(self.item) and note.is_stale(self.item)))
         ]
         why = reason("answered" if taken else "abandoned")

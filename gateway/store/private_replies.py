@@ -8,7 +8,7 @@ feedback opens, until it acknowledges them.
 from collections.abc import Sequence
 from datetime import datetime
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fold.gateway.base import plugins
 from fold.gateway.store.home import Home
@@ -18,6 +18,7 @@ from fold.kernel.errors import FoldError, Json
 from fold.kernel.ownership import addressee
 from fold.kernel.requests import PRIVATE_REPLIES
 from fold.kernel.snapshot import take_snapshot
+from fold.kernel.state import State
 from fold.kernel.values import replace
 
 FORMAT = 1
@@ -36,15 +37,35 @@ def readers(index: Index, now: datetime) -> dict[str, Reader]:
 def reader_of_loose(
     index: Index, now: datetime, text: str, *, files: bool, refers_to: str | None
 ) -> Reader | None:
-    """The private reader, if any, whom a note on no item is for."""
+    """The private reader, if any, whom a note on no item is for. `text` is the person's own."""
     known, state = readers(index, now), index.now
-    if not known:
-        return None
-    if named := addressee(state, text):
-        return known.get(named[0])
+    if not known or addressee(state, text):
+        return reader_named(index, now, text)
     if (edited := state.annotation(refers_to) if refers_to else None) and edited.private:
         return known[edited.private["for"]]
-    return next((r for r in known.values() if _claims(r.name, index, now, text, files)), None)
+    last = latest_note(state)
+    snapshot, age = take_snapshot(state), now - last.saved_at if last else None
+    for name, reader in known.items():
+        waiting = [item.id for item in snapshot.walk() if item.owner == name and item.open]
+        own = last and (_is_bare(last.text, name) or (last.private or {}).get("for") == name)
+        after = {"since_last": age, "announced": _is_bare(last.text, name)} if last and own else {}
+        if _claims(name, text=text, files=files, waiting=waiting, **after):
+            return reader
+    return None
+
+
+def reader_named(index: Index, now: datetime, text: str) -> Reader | None:
+    """The private reader, if any, whom these words name."""
+    known = readers(index, now)
+    if known and (named := addressee(index.now, text)):
+        return known.get(named[0])
+    return next(
+        (reader for name, reader in known.items() if _claims(name, text=text, quoting=True)), None
+    )
+
+
+def latest_note(state: State) -> Annotation | None:
+    return state.annotation(f"ann-{state.head.annotations_saved}")
 
 
 def withhold(index: Index, home: Home, record: Json) -> Json:
@@ -74,7 +95,7 @@ def has_words(text: str, picked: Sequence[str], how: str, reader: Reader) -> boo
     """Buttons and choices are on the board already, and the reader's bare name says nothing."""
     if picked:
         return text != "\n".join(picked)
-    return how != "tap" and text.strip("@＠:：,， \n").lower() != reader.name
+    return how != "tap" and not _is_bare(text, reader.name)
 
 
 def shown(picked: Sequence[str], reader: Reader) -> str:
@@ -82,7 +103,12 @@ def shown(picked: Sequence[str], reader: Reader) -> str:
 
 
 def revealed(home: Home, note: Annotation, actor: str | None) -> Annotation:
-    kept = _kept(home, note.private) if note.private and note.private["for"] == actor else None
+    """The note as that actor may read it."""
+    return as_written(home, note) if note.private and note.private["for"] == actor else note
+
+
+def as_written(home: Home, note: Annotation) -> Annotation:
+    kept = note.private and _kept(home, note.private)
     return replace(note, **kept["words"]) if kept else note
 
 
@@ -108,7 +134,11 @@ def _kept(home: Home, private: Json) -> Json | None:
     return home.small_files.read_json(private["file"], FORMAT, parse, "mend it or delete it")
 
 
-def _claims(name: str, index: Index, now: datetime, text: str, files: bool) -> bool:
+def _is_bare(text: str, name: str) -> bool:
+    return text.strip("@＠:：,， \n").lower() == name
+
+
+def _claims(name: str, **message: Any) -> bool:
     """An app knows the ways in which the person writes to it without `@name`."""
     try:
         app = plugins.load(plugins.APPS, name)
@@ -118,8 +148,4 @@ def _claims(name: str, index: Index, now: datetime, text: str, files: bool) -> b
         return False
     from fold.gateway.base.apps import Loose
 
-    snapshot = take_snapshot(index.now)
-    waiting = [item.id for item in snapshot.walk() if item.owner == name and item.open]
-    last = index.now.annotation(f"ann-{index.now.head.annotations_saved}")
-    after = (last.text, now - last.saved_at) if last and last.item is None else None
-    return bool(app.claims(Loose(text, files, waiting, after)))
+    return bool(app.claims(Loose(**message)))

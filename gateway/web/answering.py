@@ -6,7 +6,9 @@ from datetime import tzinfo
 
 from fold.gateway.delivery.buttons import Signer
 from fold.gateway.replies.notes import Note, answer
+from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
+from fold.gateway.store.private_replies import as_written
 from fold.kernel.annotations import Annotation
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.document import inert_lines
@@ -80,14 +82,19 @@ def latest_note(index: Index, note: Note) -> Annotation | None:
     return said[-1] if said else None
 
 
-def repeats(note: Note, last: Annotation, form: Form) -> bool:
+def repeats(home: Home, note: Note, last: Annotation, form: Form) -> bool:
     """Whether the note is only the `last` one sent twice, and so is not to be saved.
 
     Yes, yes is one answer, and yes, no, yes is three. The same words count as new if the page
     already showed the earlier ones.
     """
     assert note.seen and note.item
-    was = (last.text, tuple(last.labels), last.draft, (last.seen or {}).get("question"))
+    was = (
+        as_written(home, last).text,
+        tuple(last.labels),
+        last.draft,
+        (last.seen or {}).get("question"),
+    )
     same = was == (note.text, note.picked, note.draft, note.seen.question)
     # A second tap is not late because the first one ended the question.
     asked = note.item if note.item.open else note.seen

@@ -195,7 +195,8 @@ def save(
                 raise invalid("to", "names no agent that has written here.")
             return annotate_request(batch_id, None, form.text, channel=CHANNEL, how="page", to=to)
         note = answering.note_from(index, gateway.signer, words, item_id, form)
-        if (last := answering.latest_note(index, note)) and answering.repeats(note, last, form):
+        last = answering.latest_note(index, note)
+        if last and answering.repeats(gateway.home, note, last, form):
             # Its id is spent, or sent again after a later answer it would overrule that.
             heard = hear_request(batch_id, "repeat", channel=CHANNEL, how="page", raw=last.text)
             return replace(heard, content=heard.content | {"repeats": last.id})

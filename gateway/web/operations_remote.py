@@ -14,7 +14,7 @@ from fold.gateway.web.queries import ITEM, LANG, NOW, WAIT, flag, whole, words
 from fold.kernel import checks
 from fold.kernel.annotations import Annotation
 from fold.kernel.errors import FoldError, Json, excerpt, invalid
-from fold.kernel.ownership import check_reads, covers
+from fold.kernel.ownership import check_acknowledges, covers
 from fold.renderers.overview.view import View, invalid_view, parse_view
 
 WANTED = {
@@ -72,7 +72,7 @@ def _attachment(call: Call) -> Json:
 
     def find(index: Index) -> Annotation | None:
         if note := index.now.annotation(name):
-            check_reads(index.now, note, call.grant.scope)
+            check_acknowledges(index.now, note, call.grant.scope)  # whoever may, may also read it
         return note and revealed(call.gateway.home, note, call.grant.name)
 
     note = call.gateway.journal.read(find)

@@ -168,7 +168,7 @@ class _ReplyPage:
             return note, answering.latest_note(index, note)
 
         note, last = gateway.journal.read(interpret)
-        if last and answering.repeats(note, last, form):
+        if last and answering.repeats(gateway.home, note, last, form):
             return last.id
         # Two copies that arrive together get one id, and the log takes one.
         name = digest_of(

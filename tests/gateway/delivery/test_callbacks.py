@@ -236,3 +236,11 @@ def test_commands_that_post_nothing_need_no_secret(person):
     assert json.loads(person.run("senders", "--json").stdout)["senders"][0]["callback"]
     assert person.run("simulate").returncode == 0
     assert "export N8N_UNSET" in person.run("deliver").stderr
+
+
+def test_a_private_readers_callback_has_the_words_which_are_then_deleted(person, workflow):
+    person.commit(private_replies="(private)", actor="n8n")
+    person.place("refund", "n8n", **QUESTION)
+    person.annotate("refund", "Ask my doctor")
+    assert posts(person) == ["accepted"] and workflow.got()[0][2] == "Ask my doctor"
+    assert b"doctor" not in person.log_bytes() and list(person.home.attachments.iterdir()) == []

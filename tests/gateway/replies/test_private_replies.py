@@ -73,6 +73,39 @@ def test_words_that_quote_its_question_are_its_own_even_if_they_begin_like_a_com
     assert "biopsy" not in known_to_others(diary)
 
 
+def test_its_name_wins_over_a_quote_of_another_agents_question(diary):
+    diary.commit(ask("seat"), actor="travel")
+    (alert,) = (entry for entry in diary.deliver() if entry.about == "seat")
+    say(diary, f"@diary {SECRET}", quotes=alert.message_id)
+    assert [(note["item"], note["text"]) for note in read(diary)] == [(None, SECRET)]
+    assert "biopsy" not in known_to_others(diary)
+
+
+def test_a_follow_up_that_quotes_the_confirmation_or_the_message_itself(diary):
+    say(diary, "@diary first")
+    (confirmation,) = diary.deliver()
+    say(diary, f"and {SECRET}", quotes="their own")
+    say(diary, "for everyone")
+    say(diary, "for everyone too", quotes="their own")
+    say(diary, f"also {SECRET}", quotes=confirmation.message_id)
+    heard = [note["text"] for note in read(diary, "travel")]
+    assert heard == ["for everyone", "for everyone too"] and len(read(diary)) == 5
+    assert "biopsy" not in known_to_others(diary)
+
+
+@pytest.mark.folder_only
+def test_ask_leaves_the_words_for_feedback(diary):
+    def answer_it():
+        for item in diary.store.state()["root"]["items"]:
+            if item["title"] == "Why?":
+                diary.store.annotate(item["id"], SECRET, "answer")
+        return False
+
+    asked = diary.store.ask("Why?", actor="diary", timeout=60, cancelled=answer_it)
+    assert SECRET not in str(asked)
+    assert [note["text"] for note in read(diary)] == [SECRET]
+
+
 def test_a_choice_and_replies_to_others_stay_in_the_log(diary):
     for words in ("#1 Low", "#2 book it", "for everyone"):
         say(diary, words)
@@ -81,7 +114,9 @@ def test_a_choice_and_replies_to_others_stay_in_the_log(diary):
 
 def test_words_beside_a_choice_from_the_reply_page(diary):
     with online(diary) as web:
-        assert web.submit(web.get(web.link("mood")), choice="1", text=SECRET).is_success
+        page = web.get(web.link("mood"))
+        for _ in range(2):
+            assert web.submit(page, choice="1", text=SECRET).is_success
     (note,) = read(diary)
     assert (note["picked"], note["text"], note["stale"]) == (["Low"], f"Low\n{SECRET}", False)
     assert diary.feedback("text") == [(f"Low\n{HIDDEN}",)]
@@ -110,9 +145,9 @@ def test_words_and_files_are_deleted_once_the_reader_has_them_and_no_other_can_s
     (note,), files = read(diary), diary.home.small_files
     assert files.read(path := note["attachments"][0]["path"]) == b"scan"
     assert "biopsy" not in known_to_others(diary)
-    assert acknowledge(diary, [note], "travel")["error"]["code"] == "forbidden"
+    assert acknowledge(diary, [note], "travel")["acknowledged"] == []
     assert read(diary) == [note]
-    kept = diary.store.history()["records"][-1]["annotation"]["private"]["file"]
+    kept = diary.store.history()["records"][-2]["annotation"]["private"]["file"]
     assert json.loads(files.read(kept))["format"] == 1
     assert acknowledge(diary, [note])["accepted"]
     assert (files.read(path), files.read(kept), read(diary)) == (None, None, [])

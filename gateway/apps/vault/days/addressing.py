@@ -14,17 +14,36 @@ ACTOR = "vault"
 NAMED = re.compile(
     rf"(?:[@＠]{ACTOR}(?:[\s,:，：]+|$|(?=[^ -~]))|{ACTOR} *[:：]\s*)", re.IGNORECASE
 )
-_TO_FOLLOW = timedelta(minutes=5)  # a voice note has no caption, so it may follow a bare `@vault`
+# A voice note has no caption, nor has any picture of an album but the first.
+_TO_FOLLOW = timedelta(minutes=5)
+_LEADING = re.compile(r"[\d \t,、/;.，；。]+(?![A-Za-z\d])")
+_AREAS = 9
 
 
 def claims(message: Loose) -> bool:
-    text, after = message.text, message.after
-    follows = after and NAMED.fullmatch(after[0]) and after[1] <= _TO_FOLLOW
-    if NAMED.match(text) or (message.files and follows):
+    if (named := NAMED.match(message.text)) or message.quoting:
+        return bool(named)
+    follows = message.since_last is not None and message.since_last <= _TO_FOLLOW
+    if message.files and follows and (message.announced or not message.text):
         return True
-    evening = any("-evening-" in item for item in message.waiting)
-    # Six digits alone may be a code that another agent is waiting for.
-    return evening and are_scores(text.partition("\n")[0]) and not re.fullmatch(r"\d{6}", text)
+    first = next(iter(lines_of(message.text)), "")
+    if any("-evening-" in item for item in message.waiting):
+        # Six digits alone may be a code that another agent is waiting for.
+        return are_scores(first) and not re.fullmatch(r"\d{6}", message.text)
+    return is_grid(first) and not first.isdigit()  # as when they are corrected
+
+
+def lines_of(text: str) -> list[str]:
+    """Those that are not blank. Words that follow the scores count as a line of their own."""
+    lines = [line for line in map(str.strip, text.splitlines()) if line]
+    head = _LEADING.match(lines[0]) if lines else None
+    if head and abs(len(numbers_in(head[0])) - _AREAS) <= 1:
+        lines[:1] = filter(None, (head[0].strip(), lines[0][head.end() :].strip()))
+    return lines
+
+
+def is_grid(line: str) -> bool:
+    return len(numbers := numbers_in(line)) == _AREAS and max(numbers) <= 5
 
 
 def are_scores(line: str) -> bool:

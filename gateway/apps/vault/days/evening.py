@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from fold.gateway.apps.vault import diary, layout
 from fold.gateway.apps.vault.confirmations import Confirmation
 from fold.gateway.apps.vault.days import slips
-from fold.gateway.apps.vault.days.addressing import are_scores, numbers_in
+from fold.gateway.apps.vault.days.addressing import are_scores, is_grid, lines_of, numbers_in
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import DAY, Today, scores
 from fold.gateway.apps.vault.errors.causes import day_of, name_of
@@ -115,31 +115,30 @@ def answer(vault: Vault, day: date, text: str, at: datetime) -> tuple[bool, str]
 
     Returns whether it held the grid, and any line of scores that could not be used.
     """
-    note, rest, scored, wrong = daily(vault, day, at, PERSON), [], False, ""
+    note, lines, rest = daily(vault, day, at, PERSON), lines_of(text), []
+    grids = [line for line in lines if is_grid(line)]
+    wrong = "" if grids else next(filter(are_scores, lines), "")
     fields: dict[str, Any] = {}
     listed = vault.words.entry("days.evening.prefix")
     prefixes = {word: name for name, words in listed.items() for word in words}
-    for line in filter(None, map(str.strip, text.splitlines())):
+    for line in lines:
         head, *tail = re.split("[:：]", line, maxsplit=1)
         key, said = prefixes.get(head.strip().casefold()), "".join(tail).strip()
-        if len(numbers := numbers_in(line)) == len(GRID) and max(numbers) <= 5:
-            grid, scored = note.fields["grid"], True
-            given = zip(GRID, numbers, strict=True)
+        if grids and line == grids[-1]:
+            grid, given = note.fields["grid"], zip(GRID, numbers_in(line), strict=True)
             fields["grid"] = grid | {a: grid.get(a, {}) | {"score": n} for a, n in given}
-        elif are_scores(line):
-            wrong = line
         elif key in _FEELINGS and re.fullmatch("[0-5０-５]", said):
             fields[key] = int(said)
         elif key and key not in _FEELINGS and said:
             entry = slips.record(vault, day, said, at, PERSON) if key == "errors_today" else said
             fields[key] = list(dict.fromkeys([*fields.get(key, note.fields[key]), entry]))
-        else:
+        elif line != wrong:
             rest.append(line)
     more = "\n" + "\n".join(rest) + "\n"
     vault.edit(
         note, fields, by=PERSON, now=at, append=more if rest and more not in note.body else ""
     )
-    return scored, "" if scored else wrong
+    return bool(grids), wrong
 
 
 def daily(vault: Vault, day: date, now: datetime, by: Writer) -> Note:

@@ -12,17 +12,29 @@ from fold.gateway.apps.vault.days.board import accepted
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.files import set_down
 from fold.gateway.apps.vault.inbox.capture import Collector, Labels
+from fold.gateway.apps.vault.words import Words
+from fold.gateway.base.phrases import LANGUAGES
 
 Annotation = dict[str, Any]
 
 
-def ask_for_privacy(today: Today, store: FoldStore) -> None:
+def ask_for_privacy(today: Today, store: FoldStore) -> list[str]:
     """Have Fold keep what the person writes to the vault out of the log, which agents can read."""
     said = today.words("days.sent_privately")
     batch = {"batch_id": f"{ACTOR}-private-{today.words.lang}", "private_replies": said}
     receipt = store.commit(batch, ACTOR, today.now)
     if "original_receipt" not in receipt.get("error", ()):  # it has asked before, in other words
         accepted(receipt)
+    return []
+
+
+def lost(text: str) -> bool:
+    """Whether Fold has only its stand-in to give, as for a message that was taken back."""
+    return any(
+        text.removesuffix(end).endswith(Words(lang)("days.sent_privately"))
+        for lang in LANGUAGES
+        for end in ("", ")", "）")
+    )
 
 
 def addressed(note: Annotation) -> str | None:
@@ -44,7 +56,7 @@ def take(today: Today, store: FoldStore, notes: list[Annotation]) -> Iterator[st
             if len(parts := list(later)[: note["part"][1]]) < note["part"][1]:
                 continue
         text = "".join([text, *(p["text"] for p in parts[1:])])
-        if text.strip() or note["attachments"]:
+        if (text.strip() and not lost(text)) or note["attachments"]:
             yield from keep(today, note, text)
         acknowledge(today, store, parts)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from fold import FoldStore
 from fold.gateway.apps.vault.days import evening, feedback, ledger, messages, offers
-from fold.gateway.apps.vault.days.addressing import ACTOR, are_scores
+from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED, are_scores, lines_of
 from fold.gateway.apps.vault.days.board import ROOT
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import Today
@@ -38,7 +38,7 @@ class Reply:
     def words(self) -> "Reply | None":
         """What was written beside a choice, as a reply of its own."""
         rest = self.text.removeprefix("\n".join(self.annotation["picked"])).strip()
-        beside = self.meaning and self.annotation["picked"] and rest
+        beside = self.meaning and self.annotation["picked"] and rest and not messages.lost(rest)
         return Reply(self.annotation | {"text": rest}, self.ask, None) if beside else None
 
     @property
@@ -49,7 +49,8 @@ class Reply:
     def speaks(self) -> bool:
         """Not a tap on "Seen", nor word of a dismissal, whose effect `board.show` sees to."""
         note = self.annotation
-        return not note["act"] and bool(note["picked"] or note["via"]["how"] != "tap")
+        wordless = note["via"]["how"] == "tap" or messages.lost(self.text)
+        return not note["act"] and bool(note["picked"] or not wordless)
 
     @property
     def decides(self) -> bool:
@@ -59,29 +60,35 @@ class Reply:
 def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str, Any]]]:
     """The unread replies to the vault's items, and then the other unread notes.
 
-    `vault: go` needs no item, nor do the scores while the evening's request is open.
+    `vault: go` needs no item, nor do the evening's scores.
     """
     asks, replies, loose = {ask.item: ask for ask in today.ledger.asks}, [], []
-    tonight = next(iter(today.open("evening")), None)
+    evenings = (ask for ask in reversed(today.ledger.asks) if ask.kind == "evening")
+    tonight = next((ask for ask in evenings if today.now < ask.until), None)
     for note in store.feedback(actor=ACTOR, now=today.now)["annotations"]:
         ask, said = asks.get(note["item"]), messages.addressed(note)
         text = note["text"] if said is None else said
-        if note["item"]:
+        if tonight and _answers(tonight, note, said):
+            seen = {"text": text, "seen": {"title": tonight.title}}
+            replies.append(Reply(note | seen, tonight, None))
+        elif note["item"]:
             replies.append(Reply(note, ask, _meaning(note, ask)))
         elif said and _meaning(note | {"item": ROOT, "text": said}, None):
             replies.append(Reply(note, None, "go"))
-        elif tonight and _answers(tonight, note, text):
-            replies.append(
-                Reply(note | {"text": text, "seen": {"title": tonight.title}}, tonight, None)
-            )
         else:
             loose.append(note)
     return replies, loose
 
 
-def _answers(tonight: Ask, note: dict[str, Any], text: str) -> bool:
-    in_time = tonight.at <= datetime.fromisoformat(note["saved_at"])
-    return in_time and not note["part"] and are_scores(text.partition("\n")[0])
+def _answers(tonight: Ask, note: dict[str, Any], said: str | None) -> bool:
+    """The evening's request rings under the name of the root item, so replies may go there."""
+    on_root = note["item"] == ROOT and not _meaning(note, None)
+    text = note["text"] if on_root else said
+    if not text or datetime.fromisoformat(note["saved_at"]) < tonight.at:
+        return False
+    if on_root and not NAMED.match(note["raw"]):
+        return True
+    return not note["part"] and any(map(are_scores, lines_of(text)[:1]))
 
 
 def take(today: Today, store: FoldStore, reply: Reply, later: list[Reply]) -> Iterator[str]:

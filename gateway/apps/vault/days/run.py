@@ -89,6 +89,7 @@ def run(
             save()
 
         with vault.steady():
+            step("fold", messages.ask_for_privacy, today, store)
             step("public", _take_back, today)
             step("fold", listen, today, store)
             step("replies", hear)

@@ -11,6 +11,7 @@ from fold.channels.api import Inbox, Incoming
 from fold.gateway.apps.vault.reports.report import write_report
 from fold.gateway.web.tokens import Tokens
 from fold.kernel.document import File
+from tests.support.batches import ask
 from tests.support.board import sign_in
 from tests.support.days import Days, daily, point
 from tests.support.vault import NOW, fresh_vault, write
@@ -34,11 +35,12 @@ def days(person, tmp_path):
     return Days(person, vault)
 
 
-def send(days, text, *files):
+def send(days, text, *files, **how):
     days.person.wait(minutes=1)
-    message = Incoming(f"test:{days.person.now}", text, files=files)
+    message = Incoming(f"test:{days.person.now}", text, files=files, **how)
     with days.person.gateway() as gateway:
         gateway.pipeline("phone").intake.take(Inbox((message,)))
+    return message.id
 
 
 def bodies(vault):
@@ -71,6 +73,7 @@ def test_a_photo_and_a_voice_note_are_copied_in_and_read(days):
     send(days, "@vault")
     days.run()
     send(days, "", File("voice.ogg", "audio/ogg", b"Ring the ferry office"))
+    days.person.wait(minutes=5)
     send(days, "", File("other.ogg", "audio/ogg", b"For another agent"))
     days.run()
     picture, voice = bodies(days.vault)
@@ -156,6 +159,8 @@ def in_the_home(days):
         "vault: biopsy",
         "＠Vault记一笔 biopsy",
         "3 4 5 3 4 2 4 3 4\nlesson: biopsy",
+        "3 4 5 3 4 2 4 3 4 biopsy today",
+        "345342434，今天 biopsy",
         "vault: " + "biopsy, and more. " * 2000,
         "＠Vault记 " + "biopsy, and more. " * 2000,
     ],
@@ -175,11 +180,13 @@ def test_no_agent_is_given_what_is_sent_to_it_and_the_home_keeps_none_of_it(days
 
 def test_numbers_for_another_agent_are_not_claimed(days):
     days.run("12:00")
-    send(days, "3 4 5 3 4 2 4 3 4")
+    send(days, "345342434")
     days.run("21:30")
     send(days, "120345")
     heard = days.person.store.feedback(actor="travel", now=days.person.now)["annotations"]
-    assert [note["text"] for note in heard] == ["3 4 5 3 4 2 4 3 4", "120345"]
+    assert [note["text"] for note in heard] == ["345342434", "120345"]
+    days.run()
+    assert "scores for nine" not in days.items("evening")[0]["summary"]
 
 
 def test_a_file_whose_caption_is_a_choice_is_kept_too(days):
@@ -201,3 +208,56 @@ def test_seen_on_the_evenings_request_writes_nothing_in_the_day(person, phone, t
     days.run()
     assert "Seen" not in str([note.body for note in days.vault.notes()])
     assert days.items("evening") and person.feedback() == []
+
+
+def grid(days):
+    (note,) = days.vault.notes("daily")
+    return "".join(str(cell["score"]) for cell in note.fields["grid"].values()), note
+
+
+def test_a_reply_to_the_evenings_alert_is_the_evenings_and_can_be_corrected(
+    person, phone, tmp_path
+):
+    days = Days(person, fresh_vault(tmp_path / "vault"))
+    days.run("21:30")
+    (alert,) = person.deliver()
+    send(days, "A slow day", quotes=alert.message_id)
+    send(days, "vault: read the Raft paper")
+    send(days, "3 4 5 3 4 2 4 3 4 2nd swim\n402315", quotes=alert.message_id)
+    days.run()
+    scores, note = grid(days)
+    assert scores == "345342434" and days.items("evening") == []
+    assert all(kept in note.body for kept in ("A slow day", "2nd swim", "402315"))
+    send(days, "3 4 5 3 4 2 4 3 5\nlesson: biopsy")
+    days.run()
+    assert grid(days)[0] == "345342435" and b"biopsy" not in person.log_bytes()
+    assert bodies(days.vault) == ["read the Raft paper"]
+
+
+def test_scores_that_quote_another_agents_question_are_its_answer(person, phone, tmp_path):
+    days = Days(person, fresh_vault(tmp_path / "vault"))
+    days.run("21:30")
+    person.commit(ask("survey"))
+    (alert,) = (entry for entry in person.deliver() if entry.about == "survey")
+    send(days, "3 4 5 3 4 2 4 3 4", quotes=alert.message_id)
+    send(days, "vault: a thought", quotes=alert.message_id)
+    days.run()
+    assert person.feedback("item", "text") == [("survey", "3 4 5 3 4 2 4 3 4")]
+    assert bodies(days.vault) == ["a thought"]
+
+
+def test_every_picture_of_an_album_goes_with_the_first(days):
+    days.run("12:00")
+    for caption, name in (("@vault results", "a"), ("", "b"), ("", "c"), ("fix this", "d")):
+        send(days, caption, File(f"{name}.txt", "text/plain", name.encode() * 9))
+    days.run()
+    assert len(bodies(days.vault)) == 3 and days.person.feedback("text") == [("fix this",)]
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_taking_a_message_back_makes_no_note(days, lang):
+    days.person.configure(CONSOLE, lang)
+    days.run("12:00")
+    send(days, "", amends=send(days, "@vault first"))
+    days.run()
+    assert bodies(days.vault) == ["first"] and days.person.feedback() == []

@@ -170,7 +170,7 @@ def test_a_run_killed_at_any_write_is_finished_by_the_next(days, review, tmp_pat
     days.run("21:30")
     for tag, text in (("review", "Again"), ("confirmation", "Confirm"), ("evening", "Calm day")):
         days.person.annotate(days.items(tag)[0]["id"], text)
-    days.person.annotate("vault", "A thought")
+    days.person.annotate(None, "@vault A thought")
     left = [0]
 
     def fatal(write):
