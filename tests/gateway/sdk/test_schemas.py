@@ -19,7 +19,7 @@ from tests.support.homes import story
         ("File", declarations.FILE_FIELDS),
         ("Source", declarations.SOURCE_FIELDS),
         ("Placement", loose.LOOSE_FIELDS),
-        ("Batch", requests.BATCH_FIELDS),
+        ("Batch", requests.COMMIT_FIELDS),
         ("Observation", observations.FIELDS),
     ],
 )

@@ -204,12 +204,12 @@ def test_long_polls_hold_no_threads_and_leave_room_for_writes(person, agent, mon
     seated, hang_up = threading.Semaphore(0), waiting._hang_up
     monkeypatch.setattr(waiting, "_hang_up", lambda request: seated.release() or hang_up(request))
     with ExitStack() as stack:
-        lines = []
+        lines, earlier = [], set(threading.enumerate())  # other tests leave some
         for _ in range(MOST_WAITING):
             lines.append(poll(person, agent, stack))
             assert seated.acquire(timeout=60)  # one at a time, so that the pool does not grow
         assert full()
-        assert threading.active_count() < MOST_WAITING // 2
+        assert len(set(threading.enumerate()) - earlier) < MOST_WAITING // 2
         assert agent.post("/v1/place", json=ask("fare")).status_code == 200
 
         lines[-1].sock.shutdown(socket.SHUT_RDWR)  # a caller that hangs up frees its place
