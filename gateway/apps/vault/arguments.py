@@ -196,6 +196,7 @@ def _learning(commands: _Commands) -> None:
 
 def _reports(commands: _Commands) -> None:
     parser = commands.add("report", "write a week's or a month's report, as HTML")
+    parser.set_defaults(part="days")
     parser.add_argument("period", choices=("week", "month"))
     parser.add_argument("--day", type=_day, metavar="DATE", help="any day in it; default today")
     parser.add_argument(

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
-from datetime import tzinfo
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from datetime import UTC, date
+from urllib.parse import unquote
 
-from fold.gateway.apps.vault import layout
+from fold.gateway.apps.vault import layout, once_private
 from fold.gateway.apps.vault.faults import Unreadable
+from fold.gateway.apps.vault.links import links_of
+from fold.gateway.apps.vault.names import link_name
 from fold.gateway.apps.vault.notes import PRIVATE, Note, salvage
 from fold.gateway.apps.vault.settings import ContextSettings
 from fold.gateway.apps.vault.times import day_in
@@ -22,7 +26,11 @@ _SOURCES = (
 )
 _QUOTED = {"candidates": "path", "pieces": "source"}  # lists whose entries each name a note
 _LINK = re.compile(r"\[\[([^]|#]+)[^]\n]*(?:\]\])?")
-_LOST = object()  # a source that is excluded or deleted, and may have been private
+_WORD = re.compile(PRIVATE, re.IGNORECASE)
+_FRONT = re.compile(r"^\ufeff?---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*$", re.MULTILINE | re.DOTALL)
+_ENDING = re.compile(r"\.[a-z]\w{1,9}$")
+_LOST = "\0"  # a source that went before Fold saw whether it was private
+FILE = "file:"  # and what a link calls it
 
 
 def marked(note: Note) -> bool:
@@ -35,6 +43,7 @@ def marked(note: Note) -> bool:
         or any(map(_TAG.fullmatch, tags))
         or _tagged_in(note.body)
         or _tagged_in(note.fields)  # as a line that was sent from the phone is
+        or (note.type == "raw" and _holds_marked_file(note.text))
     )
 
 
@@ -60,48 +69,101 @@ def private_names(vault: Vault) -> frozenset[str]:
 
 
 def private_paths(vault: Vault) -> frozenset[str]:
-    """The marked notes, the other notes of a marked day, and all that was made from any of them."""
+    """The marked notes, the other notes of a marked day, and all that was made from any of them.
+
+    That includes those that have since gone, and the files that any of them shows: see `FILE`.
+    """
     with vault.steady():
         notes = vault.notes()
         skipped = vault.stamps().keys() - {note.path for note in notes}
     known = {name for note in notes for name in (note.path, note.id, note.name)}
-    origins = {note.path: set(_origins(note, known, vault.config.zone)) for note in notes}
-    names = {_LOST, *_marked_among(vault, skipped)}
-    found = skipped & names
-    new = list(filter(marked, notes))
+    origins = {note.path: set(_origins(note, known, vault)) for note in notes}
+    before = once_private.load(vault)
+    found = _gone(before, notes)
+    for path, names in _marked_among(vault, skipped):
+        found[path] = names | found.get(path, set())
+    new, cited = list(filter(marked, notes)), {_LOST}.union(*found.values())
     while True:
         for note in new:
-            found.add(note.path)
-            names |= {note.path, note.id, note.name}
-            if note.type == "daily":
-                names |= {note.fields["date"], *note.fields["errors_today"]}
-            elif note.type == "raw" and "binary_ref" in note.fields:
-                names.add(note.fields["binary_ref"])
-        new = [n for n in notes if n.path not in found and names & origins[n.path]]
+            found[note.path] = set(_names(note))
+            cited |= found[note.path]
+        new = [n for n in notes if n.path not in found and cited & origins[n.path]]
         if not new:
-            return frozenset(found)
+            break
+    # Fold replaces what it has compiled, and finds that again from its sources.
+    lasting = {path: found[path] for path in found if not layout.within(path, "10-Compile")}
+    if lasting != before and not vault.hidden:
+        once_private.save(vault, lasting)
+    return frozenset(found).union(name for name in cited if name.startswith(FILE))
+
+
+def says_private(text: str) -> bool:
+    """Whether the words have the tag."""
+    return "#" in text and bool(_INLINE.search(text))
+
+
+def _names(note: Note) -> Iterator[str]:
+    """All by which another note may turn out to be made from this one."""
+    yield from (note.path, note.id, note.name)
+    yield from (FILE + name for name in links_of(note) if _ENDING.search(name))
+    if note.type == "daily":
+        yield from (_day(note.fields["date"]), *note.fields["errors_today"])
+    elif note.type == "raw":
+        yield from (
+            str(note.fields[n]) for n in note.fields.keys() & {"binary_ref", "content_hash"}
+        )
+
+
+def _gone(before: dict[str, set[str]], notes: list[Note]) -> dict[str, set[str]]:
+    """Deleting, moving or excluding a note lifts nothing. Only taking its mark off does."""
+    there = {note.path for note in notes}
+    missing = {path: names for path, names in before.items() if path not in there}
+    by_name = {(path.rpartition("/")[2], layout.is_layered(path)): path for path in missing}
+    for note in notes if missing else ():
+        was = by_name.get((f"{note.name}.md", layout.is_layered(note.path)), "")
+        if note.id in missing.get(was, ()) and not marked(note):  # moved, and then unmarked
+            del missing[was]
+    return missing
+
+
+def _day(day: date | None) -> str:
+    return f"day:{day}"
+
+
+def _holds_marked_file(body: str) -> bool:
+    """A captured Markdown file keeps its own properties, as part of the text."""
+    front = _FRONT.search(body) if "---" in body else None
+    return bool(front and _WORD.search(front[0]) and marked(_as_own(front[0].encode())))
+
+
+def _as_own(data: bytes, path: str = "note.md") -> Note:
+    """Whatever can be read of it, wherever it lies."""
+    return replace(salvage(path.rpartition("/")[2], data, UTC), path=path)
 
 
 def _tagged_in(value: object) -> bool:
     if isinstance(value, str):
-        return "#" in value and bool(_INLINE.search(value))
+        return says_private(value)
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return any(map(_tagged_in, inner))
 
 
-def _marked_among(vault: Vault, skipped: Iterable[str]) -> Iterator[object]:
-    """The names of the private notes that a fault in their properties keeps from being read."""
+def _marked_among(vault: Vault, skipped: Iterable[str]) -> Iterator[tuple[str, set[str]]]:
+    """The private notes that a fault keeps from being read, and those of which nothing can be."""
     for path in skipped:
-        with suppress(OSError, Unreadable):
-            if marked(note := salvage(path, (vault.root / path).read_bytes(), vault.config.zone)):
-                yield from (note.path, note.id, note.name)
-                if layout.type_at(path) == "daily" and (day := day_in(note.name)):
-                    yield day
+        try:
+            note = _as_own((vault.root / path).read_bytes(), path)
+        except (OSError, Unreadable):
+            yield path, {path}
+            continue
+        if marked(note):
+            day = day_in(note.name) if layout.type_at(path) == "daily" else None
+            yield path, {*_names(note), *[_day(day)] * bool(day)}
 
 
-def _origins(note: Note, known: set[str], zone: tzinfo) -> Iterator[object]:
+def _origins(note: Note, known: set[str], vault: Vault) -> Iterator[str]:
     if note.type == "daily":
-        yield note.fields["date"]
+        yield _day(note.fields["date"])
     elif note.type != "note":
         yield note.id
         for name in note.fields.keys() & _SOURCES:
@@ -110,7 +172,9 @@ def _origins(note: Note, known: set[str], zone: tzinfo) -> Iterator[object]:
             entries = (each for each in as_list(note.fields[name]) if isinstance(each, dict))
             yield from (str(each.get(_QUOTED[name])) for each in entries)
         if note.type == "error" or note.path.startswith("00-Inbox/daily/"):
-            yield note.day(zone)
+            yield _day(note.day(vault.config.zone))
+        if note.type in ("raw", "pointer"):
+            yield from _captured_from(note, vault)
         source = str(note.fields.get("source_ref", ""))
         by_fold = source.endswith(".md") or "compiled_by" in note.fields
         if source and by_fold and source not in known:
@@ -118,3 +182,15 @@ def _origins(note: Note, known: set[str], zone: tzinfo) -> Iterator[object]:
             link = _LINK.search(note.body)
             name = (link[1] if link else source).rpartition("/")[2].removesuffix(".md")
             yield name if name in known else _LOST
+
+
+def _captured_from(note: Note, vault: Vault) -> Iterator[str]:
+    """The same content, captured again; and the note or file of the vault's own that it copies."""
+    yield str(note.fields.get("content_hash"))
+    address = str(note.fields.get("uri") or note.fields.get("source_uri"))
+    if address.startswith(("vault:", "file:")):
+        inside = address.removeprefix("vault:").removeprefix(f"{vault.root.as_uri()}/")
+        if not inside.startswith("file:"):
+            yield (path := unquote(inside))
+            steps = path.split("/")
+            yield from (FILE + link_name("/".join(steps[start:])) for start in range(len(steps)))

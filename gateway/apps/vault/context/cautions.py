@@ -8,9 +8,9 @@ from datetime import timedelta
 from fold.gateway.apps.vault.context.pack import Caution
 from fold.gateway.apps.vault.context.question import Question
 from fold.gateway.apps.vault.learning.points import minutes
+from fold.gateway.apps.vault.links import prose
 from fold.gateway.apps.vault.rules import confirmed
 from fold.gateway.apps.vault.schemas import GRID
-from fold.gateway.apps.vault.search.entries import prose
 from fold.gateway.apps.vault.settings import ContextSettings
 from fold.gateway.apps.vault.terms import wordings
 from fold.gateway.apps.vault.text import clause

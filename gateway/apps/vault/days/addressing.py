@@ -15,7 +15,7 @@ NAMED = re.compile(
     rf"(?:[@＠]{ACTOR}(?:[\s,:，：]+|$|(?=[^ -~]))|{ACTOR} *[:：]\s*)", re.IGNORECASE
 )
 # A voice note has no caption, nor has any picture of an album but the first.
-_TO_FOLLOW = timedelta(minutes=5)
+TO_FOLLOW = timedelta(minutes=5)
 _LEADING = re.compile(r"[\d \t,、/;.，；。]+(?![A-Za-z\d])")
 _AREAS = 9
 
@@ -23,7 +23,7 @@ _AREAS = 9
 def claims(message: Loose) -> bool:
     if (named := NAMED.match(message.text)) or message.quoting:
         return bool(named)
-    follows = message.since_last is not None and message.since_last <= _TO_FOLLOW
+    follows = message.since_last is not None and message.since_last <= TO_FOLLOW
     if message.files and follows and (message.announced or not message.text):
         return True
     first = next(iter(lines_of(message.text)), "")

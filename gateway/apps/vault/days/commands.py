@@ -1,4 +1,4 @@
-"""`fold vault run`, `status` and `questions`."""
+"""`fold vault run`, `status`, `questions` and `report`."""
 
 import sys
 from argparse import Namespace
@@ -8,10 +8,11 @@ from datetime import date
 from io import StringIO
 from typing import TYPE_CHECKING, TextIO
 
-from fold.gateway.apps.vault.days import private_page
+from fold.gateway.apps.vault.days import ledger, private_page, slips
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.questions import pool
 from fold.gateway.apps.vault.days.today import Today
+from fold.gateway.apps.vault.output import tell
 from fold.gateway.apps.vault.vault import Vault
 from fold.gateway.base.paths import HomePaths
 
@@ -83,3 +84,18 @@ def run_questions(vault: Vault, args: Namespace) -> None:
         for each in ranked
     ]
     _say(lines or [vault.words("days.no_questions")], sys.stdout)
+
+
+def run_report(vault: Vault, args: Namespace) -> None:
+    from fold.gateway.apps.vault.reports.report import write_report
+
+    with vault.locked("run"), vault.steady():  # the mistakes that no run has taken yet count too
+        today = Today.of(vault, args.now)
+        if list(slips.take(today)):
+            ledger.save(vault, today.ledger)
+    report = write_report(vault, args.period, args.day or today.day, args.now, args.visibility)
+    print(vault.root / report.html)
+    if report.public_html:
+        print(vault.root / report.public_html)
+    served = [vault.words("reports.served", address=report.address)] if report.address else []
+    tell(report.notices + served)

@@ -53,6 +53,7 @@ class Ledger(BaseModel):
     version: int = VERSION
     read_to: int = 0  # in Fold's log
     muted_until: AwareDatetime | None = None
+    private_at: AwareDatetime | None = None  # of the last message, if it was tagged private
     last_run: str | None = None  # the day
     done: dict[str, str] = {}  # each chore's latest period
     failing: dict[str, str] = {}

@@ -7,11 +7,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fold import FoldStore
-from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED
+from fold.gateway.apps.vault.days import ledger
+from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED, TO_FOLLOW
 from fold.gateway.apps.vault.days.board import accepted
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.files import set_down
 from fold.gateway.apps.vault.inbox.capture import Collector, Labels
+from fold.gateway.apps.vault.privacy import says_private
 from fold.gateway.apps.vault.words import Words
 from fold.gateway.base.phrases import LANGUAGES
 
@@ -74,7 +76,11 @@ def keep(today: Today, note: Annotation, text: str, remark: str = "") -> list[st
                 text += f"\n\n`{file['path']}`"
         text = f"{text.strip()}\n\n{remark}".strip()
         saved = datetime.fromisoformat(note["saved_at"]).astimezone(today.vault.config.zone)
-        found = Collector(today.vault).sent(text, files, saved, Labels())
+        last = today.ledger.private_at  # the rest of an album has no caption, and so no tag
+        private = says_private(text) or bool(not text and last and saved - last <= TO_FOLLOW)
+        today.ledger.private_at = saved if private else None
+        ledger.save(today.vault, today.ledger)
+        found = Collector(today.vault).sent(text, files, saved, Labels(private=private))
     return [each.line(today.vault) for each in found]
 
 

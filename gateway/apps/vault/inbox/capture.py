@@ -17,6 +17,7 @@ from fold.gateway.apps.vault.files import safe_ending, safe_name
 from fold.gateway.apps.vault.inbox import pointers
 from fold.gateway.apps.vault.inbox.engines import Engines, NotRead
 from fold.gateway.apps.vault.inbox.reading import file_date, read, web_address
+from fold.gateway.apps.vault.privacy import marked, says_private
 from fold.gateway.apps.vault.settings import InboxSettings
 from fold.gateway.apps.vault.text import shorten
 from fold.gateway.apps.vault.vault import PERSON, Note, Vault
@@ -60,6 +61,7 @@ class Labels:
     url: str | None = None
     copy: bool = False
     caption: str = ""
+    private: bool = False
     sent: bool = False  # the file came from elsewhere, and will not stay where it is now
 
 
@@ -124,6 +126,7 @@ class Collector:
     ) -> list[Captured]:
         """One message from elsewhere. Its files are copied in, and its words go with the first."""
         found: list[Captured] = []
+        labels = replace(labels, private=labels.private or says_private(text))
         for path in files:
             about = replace(labels, copy=True, sent=True, caption=text)
             found.append(self.file(path, now, about))
@@ -199,7 +202,8 @@ class Collector:
 
     def _file(self, path: Path, now: datetime, labels: Labels) -> Captured:
         vault, digest = self.vault, pointers.hash_of(path)
-        if known := self._by_hash("raw").get(digest):
+        known = self._by_hash("raw").get(digest)
+        if known and (marked(known) or not labels.private):  # raw notes are never changed
             pointed = "binary_ref" in known.fields
             remark = self._again(path, digest, now, labels) if pointed else None
             return Captured(known, new=False, remark=remark)
@@ -236,6 +240,7 @@ class Collector:
             "captured_at": now,
             "content_hash": digest,
             "binary_ref": pointer.id if pointer else None,
+            "private": labels.private or None,
         }
         shown = f"![[{kept.relative_to(vault.root).as_posix()}]]" if kept else ""
         body = "\n\n".join(filter(None, (caption, shown, reading.text)))
@@ -275,8 +280,8 @@ class Collector:
 
     def _by_hash(self, kind: str) -> dict[str, Note]:
         if kind not in self._known:
-            notes = reversed(self.vault.notes(kind))
-            self._known[kind] = {note.fields.get("content_hash", ""): note for note in notes}
+            notes = sorted(self.vault.notes(kind), key=lambda note: "private" not in note.fields)
+            self._known[kind] = {n.fields.get("content_hash", ""): n for n in reversed(notes)}
         return self._known[kind]
 
 

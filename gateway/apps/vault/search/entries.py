@@ -2,15 +2,13 @@
 
 import html
 import json
-import posixpath
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, tzinfo
-from typing import Any
-from urllib.parse import unquote
 
 from fold.gateway.apps.vault.layout import LAYERS
+from fold.gateway.apps.vault.links import links_of, prose
 from fold.gateway.apps.vault.names import link_name, names_of
 from fold.gateway.apps.vault.notes import Note, tagged, untagged
 from fold.gateway.apps.vault.text import unlinked
@@ -28,16 +26,6 @@ _GIST = {
     "principle": ("text",),
 }
 _RECORDS = ("daily", "raw", "review", "error")
-_REFERENCES = {
-    *("source_raw", "source_ref", "binary_ref", "lesson_ref", "members", "sources", "wiki_target"),
-    *("related_principles", "related_kp", "derived_from", "errors_today", "errors", "kp", "kp_id"),
-}
-_NOT_PROSE = _REFERENCES | {
-    *("type", "id", "title", "status", "kind", "layer", "scope", "origin", "storage", "category"),
-    *("compiled_by", "generated_by", "content_hash", "index_status", "cssclasses", "source_app"),
-    *("mastery", "mastery_before", "mastery_after", "from", "to", "ref", "draft"),
-    *("permalink", "excalidraw-plugin"),
-}
 _ENCODED = re.compile(r"(?<![\w+/=])[A-Za-z0-9+/=]{120,}")  # such as a picture, in base64
 _EMBED = re.compile(r"!\[\[[^]\n]*\]\]")
 _OUR_LINK = re.compile(rf"\[\[(?:{'|'.join(LAYERS)})/[^]\n]*\]\]")
@@ -54,9 +42,6 @@ _HTML = re.compile(
     re.S | re.M,
 )
 _STAMP = re.compile(r"https?://\S+|\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:[\d:.+Z-]+")  # as a whole property
-_CODE = re.compile(r"^(```|~~~).*?^\1|`[^`\n]+`", re.S | re.M)
-_WIKILINK = re.compile(r"\[\[([^][|#^\n]+)[^][\n]*\]\]")
-_LINK = re.compile(r"\]\(<?([^():#<>\n]+\.[A-Za-z]\w{1,9})[)#>]")
 _HEADING = re.compile(r"^#{2,6} (.+)", re.M)
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"(?<=[。！？；\n])|(?<=[.!?;] )")
@@ -84,7 +69,7 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
     gist = ", ".join(text for name in leading for text in prose(fields.get(name)))
     rest = {name: value for name, value in note.fields.items() if name not in leading}
     body = _ENCODED.sub(" ", note.body).lstrip().removeprefix(f"# {title}\n")
-    if note.type == "daily":  # Fold lists the day's notes there, and one of them may be private
+    if note.type in ("daily", "health"):  # Fold lists notes there, and one of them may be private
         body = _OUR_LINK.sub("", body)
     text = "\n".join([*prose(rest), body]).strip()
     told = _as_read(
@@ -107,25 +92,12 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
         else passages or [title or note.title],
         0 if note.type not in embedded else 2 if leading else 1,  # the warnings go by gists
         {link_name(name) for name in names_of(note)},
-        {link_name(name) for name in _links(note)},
+        links_of(note),
     )
 
 
 def restore(kept: str) -> Note:
     return Note(*json.loads(kept, object_hook=untagged))
-
-
-def prose(value: Any) -> Iterator[str]:
-    """The text in a field, without its ids, states and hashes."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        for each in value:
-            yield from prose(each)
-    elif isinstance(value, dict):
-        for name, each in value.items():
-            if name not in _NOT_PROSE:
-                yield from prose(each)
 
 
 def _day(note: Note, zone: tzinfo) -> date | None:
@@ -167,21 +139,3 @@ def _parts(text: str) -> Iterator[str]:
             part, size = part + piece, size + more
     if part.strip():
         yield part.strip()
-
-
-def _links(note: Note) -> Iterator[str]:
-    yield from _references(note.fields)
-    text = _CODE.sub("", note.body) + "\n".join(prose(note.fields))
-    yield from _WIKILINK.findall(text)
-    for target in map(unquote, _LINK.findall(text)):
-        beside = posixpath.join(posixpath.dirname(note.path), target)
-        yield posixpath.normpath(beside) if target[0] == "." else target.lstrip("/")
-
-
-def _references(value: Any) -> Iterator[str]:
-    if isinstance(value, list):
-        for each in value:
-            yield from _references(each)
-    elif isinstance(value, dict):
-        for name, each in value.items():
-            yield from prose(each) if name in _REFERENCES else _references(each)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from urllib.parse import unquote
 
+from fold.gateway.apps.vault.privacy import FILE
 from fold.gateway.apps.vault.search.entries import restore
 from fold.gateway.apps.vault.search.tables import Tables
 
@@ -10,7 +11,8 @@ from fold.gateway.apps.vault.search.tables import Tables
 class Hidden:
     def __init__(self, tables: Tables, paths: Collection[str]) -> None:
         notes = tables.at(paths)
-        files = tables.media_in(notes)
+        shown = [path.removeprefix(FILE) for path in paths if path.startswith(FILE)]
+        files = tables.media_in(notes) | tables.media_named(shown)
         pointers = [restore(tables.kept(n)).fields for n in notes if notes[n] == "pointer"]
         if pointers:
             hashes = {fields["content_hash"] for fields in pointers}

@@ -210,6 +210,12 @@ class Tables:
             WHERE links.n IN (SELECT value FROM json_each(?)) AND +type = 'media'"""
         return {n for (n,) in self._db.execute(query, (json.dumps(list(notes)),))}
 
+    def media_named(self, names: Collection[str]) -> set[int]:
+        query = """
+            SELECT n FROM names JOIN notes USING(n)
+            WHERE name IN (SELECT value FROM json_each(?)) AND +type = 'media'"""
+        return {n for (n,) in self._db.execute(query, (json.dumps(list(names)),))}
+
     def type_of(self, n: int) -> str:
         return str(self._one("SELECT type FROM notes WHERE n = ?", n))
 

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from fold.channels.api import Inbox, Incoming
+from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.reports.report import write_report
 from fold.gateway.web.tokens import Tokens
 from fold.kernel.document import File
@@ -248,10 +249,16 @@ def test_scores_that_quote_another_agents_question_are_its_answer(person, phone,
 
 def test_every_picture_of_an_album_goes_with_the_first(days):
     days.run("12:00")
-    for caption, name in (("@vault results", "a"), ("", "b"), ("", "c"), ("fix this", "d")):
+    for caption, name in (
+        ("@vault #private results", "a"),
+        ("", "b"),
+        ("", "c"),
+        ("fix this", "d"),
+    ):
         send(days, caption, File(f"{name}.txt", "text/plain", name.encode() * 9))
     days.run()
     assert len(bodies(days.vault)) == 3 and days.person.feedback("text") == [("fix this",)]
+    assert {note.path for note in days.vault.notes("raw")} <= private_paths(days.vault)
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

@@ -2,17 +2,21 @@
 
 import asyncio
 import json
+import shutil
 from datetime import date
 
 import mcp
 import pytest
 
+from fold import FoldError
 from fold.gateway.apps.vault.compile.pipeline import compile_now
 from fold.gateway.apps.vault.context.server import vault_server
 from fold.gateway.apps.vault.days import evening
+from fold.gateway.apps.vault.inbox.capture import Collector, Labels
 from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.reports.report import write_report
 from fold.gateway.apps.vault.search.index import Index
+from fold.gateway.apps.vault.vault import Vault
 from tests.support import tiny_models
 from tests.support.days import Days, daily, error, point
 from tests.support.vault import NOW, ModelServer, add, command, fresh_vault, write
@@ -178,3 +182,116 @@ def test_a_piece_is_withdrawn_when_its_note_is_made_private(person, tmp_path):
     days.run("06:35")
     assert days.items("piece") == []
     assert vault.notes("broadcast")[0].path in private_paths(vault)
+
+
+def given_to_a_model(vault, query):
+    """Every note and hit that the tools will give, with what they say of the index."""
+
+    async def play():
+        async with mcp.Client(vault_server(vault, lambda: NOW)) as client:
+            said = [await client.call_tool("search_notes", {"query": query, "limit": 50})]
+            for note in vault.notes():
+                read = await client.call_tool("read_note", {"note": note.path})
+                said += [] if read.is_error else [read]
+            return said
+
+    return " ".join(block.text for each in asyncio.run(play()) for block in each.content).lower()
+
+
+@pytest.mark.parametrize("fate", ["deleted", "archived", "excluded"])
+def test_a_day_stays_private_when_the_note_that_says_so_goes(tmp_path, fate):
+    vault = fresh_vault(tmp_path, reports={"public": ["moments"], "visibility": "public"})
+    write(vault, "2026-11-01.md", "A hard day. #private")
+    evening.answer(vault, NOW.date(), "moment: Secret news", NOW)
+
+    def published():
+        vault = Vault(tmp_path)
+        return (tmp_path / write_report(vault, "week", NOW.date(), NOW).public_html).read_text()
+
+    assert "Secret" not in published()
+    (tmp_path / "2026-11-01.md").unlink()
+    if fate != "deleted":
+        write(vault, "Archive/2026-11-01.md", "A hard day. #private")
+    if fate == "excluded":
+        write(vault, ".obsidian/app.json", json.dumps({"userIgnoreFilters": ["Archive/"]}))
+    shutil.rmtree(tmp_path / ".fold")
+    assert "Secret" not in published()
+    write(vault, ("Archive/" if fate == "archived" else "") + "2026-11-01.md", "A good day.")
+    assert "Secret" in published()
+
+
+def test_deleting_a_private_note_gives_away_nothing_that_was_made_from_it(tmp_path):
+    vault = mixed_vault(tmp_path)
+    add(vault, "summary", "sum", "Secret summary", source_raw="scan")
+    add(vault, "health", "hlt", "- missing: [[20-Vault/pointers/ptr|Secret loan]]")
+    assert "secret" not in given_to_a_model(vault, "loan").replace("secret debts", "")
+    for name in ("scan", "err"):
+        (tmp_path / vault.find(name).path).unlink()
+    (tmp_path / "Money/Secret debts.md").unlink()
+    (tmp_path / "Open.md").write_text("Rates for a car loan.")
+    said = given_to_a_model(vault, "loan")
+    assert "rates for a car loan" in said and "secret" not in said
+
+
+@pytest.mark.parametrize(
+    ("stored", "code"), [("{", "bad_note"), ('{"version": 2}', "newer_format")]
+)
+def test_nothing_is_given_out_while_it_is_not_known_what_was_private(tmp_path, stored, code):
+    write(vault := fresh_vault(tmp_path), "90-System/private.json", stored)
+    with pytest.raises(FoldError) as raised:
+        private_paths(vault)
+    assert raised.value.code == code and "private.json" in raised.value.message
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        "![](secret%20(1).png)",
+        "![](<secret (1).png>)",
+        '![scan](Files/secret%20(1).png "my scan")',
+        '<img src="Files/secret%20(1).png" width="400">',
+        "![scan][a]\n\n[a]: ./Files/secret%20(1).png",
+    ],
+)
+def test_a_picture_is_private_however_the_note_shows_it(tmp_path, shown):
+    vault = fresh_vault(tmp_path)
+    write(vault, "Clinic.md", f"#private\n\n{shown}\n")
+    for name in ("secret (1)", "open"):
+        write(vault, f"Files/{name}.png", b"not a picture")
+    said = given_to_a_model(vault, "secret open")
+    assert "open.png" in said and "secret (1)" not in said
+
+
+def test_capturing_makes_no_open_copy(tmp_path):
+    vault = fresh_vault(tmp_path / "vault")
+    write(vault, "Clinic.md", "#private ![[letter.txt]]")
+    write(vault, "letter.txt", "Secret letter")
+    write(vault, "Later.md", "Secret, once it is tagged")
+    (tmp_path / "日记.md").write_text("---\ntags:\n  - 私密\n---\nSecret diary", "utf-8")
+    (tmp_path / "open.md").write_text("---\ntitle: Private schools\n---\nAn open letter")
+    files = [vault.root / "letter.txt", vault.root / "Later.md", *tmp_path.glob("*.md")]
+    assert not command(vault, "capture", *files)
+    assert not command(vault, "capture", "--text=---\nprivate: true\n---\nSecret words")
+    write(vault, "Later.md", "Secret, once it is tagged #private")
+    said = given_to_a_model(vault, "letter diary words tagged")
+    assert "an open letter" in said and "secret" not in said
+
+
+def test_the_tag_covers_every_file_of_a_message_even_one_that_the_vault_had(tmp_path):
+    vault, files = fresh_vault(tmp_path / "vault"), [tmp_path / f"{n}.txt" for n in "abc"]
+    for path in files:
+        path.write_text(f"Secret result {path.stem}")
+    Collector(vault).sent("", files[2:], NOW, Labels())
+    assert "secret result c" in given_to_a_model(vault, "result")
+    for _ in range(2):
+        Collector(vault).sent("#private my results", files, NOW, Labels())
+    assert "secret" not in given_to_a_model(vault, "result") and len(vault.notes("raw")) <= 5
+
+
+def test_a_note_that_cannot_be_read_is_not_named_to_a_model(tmp_path):
+    vault = fresh_vault(tmp_path)
+    write(vault, "Secret debts.md", b"#private \x00\xff\xfe\x00\x81\x00\x00")
+    write(vault, "00-Inbox/clip.md", "---\ntags: [private\n---\nSecret clip")
+    write(vault, "Open.md", "An open clip")
+    said = given_to_a_model(vault, "clip")
+    assert "an open clip" in said and "secret" not in said

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +86,15 @@ def test_clusters_are_worked_out_only_when_something_changed(tmp_path, monkeypat
     assert compile_now(vault, NOW).steps["clusters"].counts["made"] == 1
     fill(vault, OTHERS)
     assert compile_now(vault, NOW).steps["clusters"].counts["made"] == 1
+
+
+def test_a_report_counts_the_mistakes_that_no_run_has_taken(tmp_path, capsys):
+    vault = fresh_vault(tmp_path)
+    for day in (20, 27):
+        write(
+            vault, f"2026-10-{day}.md", "## Mistakes\n- Deployed on Friday with no rollback plan\n"
+        )
+    for _ in range(2):
+        command(vault, "report", "month", "--day", "2026-10-01")
+    page = Path(capsys.readouterr().out.splitlines()[0]).read_text("utf-8")
+    assert "No error has recurred" not in page and len(vault.notes("error")) == 2
