@@ -29,7 +29,7 @@ class Annotation:
     part: list[int] | None = None  # [n, of] for a reply stored in parts
     attachments: list[Json] | None = None
     to: str | None = None  # the one agent that a note on no item is for
-    private: Json | None = None  # its words are in this `file`, and `for` this actor alone
+    private: Json | None = None  # its words and `files` are in this `file`, `for` one actor alone
     act: str | None = None  # what the person did to the item: `dismissed`, `done` or `restored`
     void: str | None = None  # why it was stale when it was saved: `over` or `unseen`
     bound_to: str | None = None  # the revision that first acknowledged it

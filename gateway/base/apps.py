@@ -87,8 +87,9 @@ class Loose:
     quoting: bool = False  # some message; then the rest is left out, and only a name should count
     files: bool = False
     waiting: Sequence[str] = ()  # the ids of the app's items that wait for an answer
-    since_last: timedelta | None = None  # if their previous message was for the app
-    announced: bool = False  # and that one was only the app's name
+    # The age of their previous message, if that was a file for the app or else only its name.
+    since_lead: timedelta | None = None
+    announced: bool = False  # it was only the name
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from datetime import tzinfo
 
-from fold.gateway.plan.actions import Action, FeedAction, GroupAction, RingAction
+from fold.gateway.plan.actions import Action, FeedAction, GroupAction, ResponseAction, RingAction
 from fold.gateway.plan.reasons import REASONS
 from fold.kernel.preferences import FOREVER
 
@@ -23,5 +23,8 @@ def sent_detail(action: Action) -> str:
         return f"{action.play.seconds:.0f} s. Chosen: {chosen}."
     if isinstance(action, RingAction) and action.silent:
         return f"It would have rung: {REASONS[action.code]}."
+    if isinstance(action, ResponseAction) and action.send in ("confirmation", "acknowledgement"):
+        # The replies on no item that it tells of, by which a quote of it is understood.
+        return " ".join(response.id for response in action.responses if response.item is None)
     grouped = isinstance(action, GroupAction) and len(action.rings)
     return f"{grouped} alerts went as one message." if grouped else ""

@@ -19,7 +19,7 @@ from fold.gateway.replies.acts import write_all
 from fold.gateway.replies.confirming import after_a_tap, confirmations, echo
 from fold.gateway.replies.lost_taps import ask_again
 from fold.gateway.replies.meaning import Interpreter
-from fold.gateway.replies.notes import Heard, Note
+from fold.gateway.replies.notes import Heard, Note, batch_id_for
 from fold.gateway.store import private_replies
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
@@ -35,12 +35,6 @@ from fold.kernel.state import FOLD, require_item, successor
 from fold.kernel.values import dataclass, replace
 from fold.renderers.cutting import longest_start
 from fold.renderers.words import Words
-
-
-def batch_id_for(message_id: str) -> str:
-    if len(message_id) > 100 or not message_id.isascii():
-        message_id = sha256(message_id.encode(errors="replace")).hexdigest()
-    return f"reply:{message_id}"
 
 
 @dataclass(frozen=True, slots=True)

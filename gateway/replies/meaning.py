@@ -18,7 +18,7 @@ from fold.gateway.replies.confiding import confidant
 from fold.gateway.replies.context import ReplyContext
 from fold.gateway.replies.notes import Heard, Note, answer
 from fold.gateway.replies.ratings import read_rating
-from fold.gateway.store.private_replies import as_written
+from fold.gateway.store.private_replies import as_written, readers
 from fold.kernel.annotations import Annotation, draft_among
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.errors import Json
@@ -50,7 +50,7 @@ class Interpreter(ReplyContext):
         offering = self._with_label(text) if self.quoted or not incoming.quotes else []
         if len(offering) == 1:
             return self._note(text, offering[0])
-        reader = confidant(self, text) if incoming.quotes else None
+        reader = confidant(self, incoming) if incoming.quotes else None
         if not (offering or incoming.files):
             if passing_on.asks_to_pass_on(text):
                 return self._pass_on(passing_on.latest_offer(self), tapped=False)
@@ -58,9 +58,12 @@ class Interpreter(ReplyContext):
             # A search or a correction would log words that may be the answer to a private reader.
             if request and not (reader and request.meaning in passing_on.OFFERING):
                 return request
-        if (item := self._quoted_item()) and reader not in (None, item.owner):
-            return self._addressed(text) or Note(text, to=reader)
-        return self._addressed(text) or self._on_quoted(text) or Note(text, to=reader)
+        # Words cross to a private reader, or away from one, only as the person has said.
+        item = self._quoted_item()
+        private = item and item.owner in readers(self.index, self.now)
+        strays = item and (reader or private) and reader != item.owner
+        on_quoted = None if strays else self._on_quoted(text)
+        return self._addressed(text) or on_quoted or Note(text, to=reader)
 
     def _tap(self, payload: str, filled: Filled) -> Note | Heard:
         if compare_digest(payload.encode(), self.signer.brief_payload().encode()):

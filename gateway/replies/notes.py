@@ -1,6 +1,7 @@
 """What a message from the person turns out to be: a note for the agents, or one for Fold."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any
 
 from fold.gateway.replies.deeds import Deed
@@ -9,6 +10,12 @@ from fold.kernel.errors import Json
 from fold.kernel.model import Item
 from fold.kernel.requests import Request, annotate_request
 from fold.kernel.values import dataclass, replace
+
+
+def batch_id_for(message_id: str) -> str:
+    if len(message_id) > 100 or not message_id.isascii():
+        message_id = sha256(message_id.encode(errors="replace")).hexdigest()
+    return f"reply:{message_id}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,6 @@ from fold.kernel.errors import FoldError, Json
 from fold.kernel.ownership import addressee
 from fold.kernel.requests import PRIVATE_REPLIES
 from fold.kernel.snapshot import take_snapshot
-from fold.kernel.state import State
 from fold.kernel.values import replace
 
 FORMAT = 1
@@ -43,12 +42,13 @@ def reader_of_loose(
         return reader_named(index, now, text)
     if (edited := state.annotation(refers_to) if refers_to else None) and edited.private:
         return known[edited.private["for"]]
-    last = latest_note(state)
+    last = state.annotation(f"ann-{state.head.annotations_saved}")
     snapshot, age = take_snapshot(state), now - last.saved_at if last else None
     for name, reader in known.items():
         waiting = [item.id for item in snapshot.walk() if item.owner == name and item.open]
-        own = last and (_is_bare(last.text, name) or (last.private or {}).get("for") == name)
-        after = {"since_last": age, "announced": _is_bare(last.text, name)} if last and own else {}
+        bare, kept = bool(last and _is_bare(last.text, name)), (last and last.private) or {}
+        leads = bare or (kept.get("for") == name and kept.get("files"))
+        after = {"since_lead": age, "announced": bare} if leads else {}
         if _claims(name, text=text, files=files, waiting=waiting, **after):
             return reader
     return None
@@ -62,10 +62,6 @@ def reader_named(index: Index, now: datetime, text: str) -> Reader | None:
     return next(
         (reader for name, reader in known.items() if _claims(name, text=text, quoting=True)), None
     )
-
-
-def latest_note(state: State) -> Annotation | None:
-    return state.annotation(f"ann-{state.head.annotations_saved}")
 
 
 def withhold(index: Index, home: Home, record: Json) -> Json:
@@ -87,7 +83,7 @@ def withhold(index: Index, home: Home, record: Json) -> Json:
     home.small_files.write_json(name, FORMAT, sent=request["text"], words=words)
     text = shown(picked, reader)
     note = {key: value for key, value in note.items() if key not in words}
-    note |= {"raw": text, "private": {"for": reader.name, "file": name}}
+    note |= {"raw": text, "private": {"for": reader.name, "file": name, "files": len(files or ())}}
     return record | {"request": request | {"text": text}, "annotation": note}
 
 

@@ -12,8 +12,7 @@ from starlette.routing import BaseRoute, Mount, Route, Router
 from fold.channels.api import Incoming
 from fold.gateway.delivery.links import Link, read_link
 from fold.gateway.delivery.shown import version_seen
-from fold.gateway.replies.intake import batch_id_for
-from fold.gateway.replies.notes import Note
+from fold.gateway.replies.notes import Note, batch_id_for
 from fold.gateway.store.index import Index
 from fold.gateway.web import answering
 from fold.gateway.web.answering import LARGEST_FORM, Form, Refused

@@ -12,7 +12,7 @@ from fold import FoldError
 from fold.channels.api import Inbox, Incoming, Sent, Status
 from fold.gateway.base.jsontext import parse_json
 from fold.gateway.delivery.channel import ConfiguredChannel
-from fold.gateway.replies.intake import batch_id_for
+from fold.gateway.replies.notes import batch_id_for
 from tests.support.batches import ask, merge, new, patch, withdraw
 from tests.support.homes import ALERTS, Person
 from tests.support.telegram import PERSON, TOKEN

@@ -1,6 +1,7 @@
 """Which notes are private. They are never published, spoken aloud or given to a model."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -12,6 +13,7 @@ from fold.gateway.apps.vault.faults import Unreadable
 from fold.gateway.apps.vault.links import links_of
 from fold.gateway.apps.vault.names import link_name
 from fold.gateway.apps.vault.notes import PRIVATE, Note, salvage
+from fold.gateway.apps.vault.once_private import Entry
 from fold.gateway.apps.vault.settings import ContextSettings
 from fold.gateway.apps.vault.times import day_in
 from fold.gateway.apps.vault.vault import Vault
@@ -78,23 +80,29 @@ def private_paths(vault: Vault) -> frozenset[str]:
         skipped = vault.stamps().keys() - {note.path for note in notes}
     known = {name for note in notes for name in (note.path, note.id, note.name)}
     origins = {note.path: set(_origins(note, known, vault)) for note in notes}
-    before = once_private.load(vault)
-    found = _gone(before, notes)
-    for path, names in _marked_among(vault, skipped):
-        found[path] = names | found.get(path, set())
-    new, cited = list(filter(marked, notes)), {_LOST}.union(*found.values())
+    new, before = list(filter(marked, notes)), once_private.load(vault)
+    unread = dict(_marked_among(vault, skipped))
+    # Deleting, moving or excluding a note lifts nothing. Only taking its mark off does.
+    entries = once_private.followed(before, notes, {note.path for note in new}, skipped)
+    kept = {each for each in entries if each.gone or each.path in skipped}
+    earlier = defaultdict[str, frozenset[str]](frozenset)
+    for each in entries - kept:
+        earlier[each.path] |= each.names
+    found, cited = set(unread), {_LOST}.union(*unread.values(), *(each.names for each in kept))
     while True:
         for note in new:
-            found[note.path] = set(_names(note))
-            cited |= found[note.path]
+            names = earlier[note.path].union(_names(note))
+            found.add(note.path)
+            cited |= names
+            if not layout.within(note.path, "10-Compile"):  # that is made again from its sources
+                kept.add(Entry(note.path, note.digest, names))
         new = [n for n in notes if n.path not in found and cited & origins[n.path]]
         if not new:
             break
-    # Fold replaces what it has compiled, and finds that again from its sources.
-    lasting = {path: found[path] for path in found if not layout.within(path, "10-Compile")}
-    if lasting != before and not vault.hidden:
-        once_private.save(vault, lasting)
-    return frozenset(found).union(name for name in cited if name.startswith(FILE))
+    if kept != before and not vault.hidden:
+        once_private.save(vault, kept)
+    absent = {each.path for each in kept} - origins.keys()
+    return frozenset(found).union(absent, (name for name in cited if name.startswith(FILE)))
 
 
 def says_private(text: str) -> bool:
@@ -112,18 +120,6 @@ def _names(note: Note) -> Iterator[str]:
         yield from (
             str(note.fields[n]) for n in note.fields.keys() & {"binary_ref", "content_hash"}
         )
-
-
-def _gone(before: dict[str, set[str]], notes: list[Note]) -> dict[str, set[str]]:
-    """Deleting, moving or excluding a note lifts nothing. Only taking its mark off does."""
-    there = {note.path for note in notes}
-    missing = {path: names for path, names in before.items() if path not in there}
-    by_name = {(path.rpartition("/")[2], layout.is_layered(path)): path for path in missing}
-    for note in notes if missing else ():
-        was = by_name.get((f"{note.name}.md", layout.is_layered(note.path)), "")
-        if note.id in missing.get(was, ()) and not marked(note):  # moved, and then unmarked
-            del missing[was]
-    return missing
 
 
 def _day(day: date | None) -> str:
@@ -164,7 +160,7 @@ def _marked_among(vault: Vault, skipped: Iterable[str]) -> Iterator[tuple[str, s
 def _origins(note: Note, known: set[str], vault: Vault) -> Iterator[str]:
     if note.type == "daily":
         yield _day(note.fields["date"])
-    elif note.type != "note":
+    elif note.type != "note" or "id" in note.fields:  # as one of Fold's that was moved out has
         yield note.id
         for name in note.fields.keys() & _SOURCES:
             yield from map(str, as_list(note.fields[name]))

@@ -69,12 +69,15 @@ class Vault:
         return Memo(lambda: self.cache(f"{name}.memo"))
 
     @contextmanager
-    def locked(self, name: str) -> Iterator[None]:
-        """One holder of `name` at a time, across processes. Not re-entrant."""
+    def locked(self, name: str, *, wait: bool = True) -> Iterator[None]:
+        """One holder of `name` at a time, across processes. Not re-entrant.
+
+        Raises `FoldError` if it is held and the caller will not `wait`.
+        """
         from filelock import FileLock
 
         with self._writing(layout.CACHE):
-            held = FileLock(self.cache(f"{name}.lock")).acquire()
+            held = FileLock(self.cache(f"{name}.lock")).acquire(blocking=wait)
         with held:
             yield
 

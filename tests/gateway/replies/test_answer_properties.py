@@ -18,7 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from fold.channels.api import Inbox, Incoming, Limits, Sent
 from fold.gateway.base import plugins
-from fold.gateway.replies.intake import batch_id_for
+from fold.gateway.replies.notes import batch_id_for
 from fold.kernel.document import plain
 from tests.support.homes import ALERTS, Person
 

@@ -81,16 +81,25 @@ def test_its_name_wins_over_a_quote_of_another_agents_question(diary):
     assert "biopsy" not in known_to_others(diary)
 
 
-def test_a_follow_up_that_quotes_the_confirmation_or_the_message_itself(diary):
-    say(diary, "@diary first")
-    (confirmation,) = diary.deliver()
-    say(diary, f"and {SECRET}", quotes="their own")
-    say(diary, "for everyone")
-    say(diary, "for everyone too", quotes="their own")
-    say(diary, f"also {SECRET}", quotes=confirmation.message_id)
+def test_a_follow_up_goes_where_the_message_or_the_confirmation_that_it_quotes_went(diary):
+    quotable = {}
+    for words in ("@diary first", "for everyone", "@diary second"):
+        own = say(diary, words).partition(":")[2]
+        quotable[words] = own, diary.deliver()[-1].message_id
+    for quotes in quotable["for everyone"]:
+        say(diary, "for all again", quotes=quotes)
+    for quotes in quotable["@diary first"]:
+        say(diary, SECRET, quotes=quotes)
     heard = [note["text"] for note in read(diary, "travel")]
-    assert heard == ["for everyone", "for everyone too"] and len(read(diary)) == 5
+    assert heard == ["for everyone", "for all again", "for all again"]
+    assert [note["text"] for note in read(diary)].count(SECRET) == 2
     assert "biopsy" not in known_to_others(diary)
+
+
+def test_another_agents_name_wins_over_a_quote_of_its_question(diary):
+    alert = next(entry for entry in diary.deliveries() if entry.about == "mood")
+    say(diary, "@travel book Rome", quotes=alert.message_id)
+    assert [note["text"] for note in read(diary, "travel")] == ["book Rome"] and not read(diary)
 
 
 @pytest.mark.folder_only

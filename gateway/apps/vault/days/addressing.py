@@ -16,29 +16,42 @@ NAMED = re.compile(
 )
 # A voice note has no caption, nor has any picture of an album but the first.
 TO_FOLLOW = timedelta(minutes=5)
-_LEADING = re.compile(r"[\d \t,、/;.，；。]+(?![A-Za-z\d])")
+_BETWEEN = r"[ \t　,、/;，；]+"
+# Scores with words after them: single digits, or nine that are run together.
+_LEADING = re.compile(
+    rf"(\d(?:\.\d)?(?:{_BETWEEN}\d(?:\.\d)?){{7,9}}|(?:\d{{3}} ?){{2}}\d{{3}})(?![A-Za-z\d])"
+    r"[\s,，;；.。]*"
+)
 _AREAS = 9
 
 
 def claims(message: Loose) -> bool:
     if (named := NAMED.match(message.text)) or message.quoting:
         return bool(named)
-    follows = message.since_last is not None and message.since_last <= TO_FOLLOW
+    follows = message.since_lead is not None and message.since_lead <= TO_FOLLOW
     if message.files and follows and (message.announced or not message.text):
         return True
-    first = next(iter(lines_of(message.text)), "")
-    if any("-evening-" in item for item in message.waiting):
-        # Six digits alone may be a code that another agent is waiting for.
-        return are_scores(first) and not re.fullmatch(r"\d{6}", message.text)
-    return is_grid(first) and not first.isdigit()  # as when they are corrected
+    return begins_with_scores(message.text, asked=any("-evening-" in i for i in message.waiting))
+
+
+def begins_with_scores(text: str, *, asked: bool) -> bool:
+    """Beyond doubt, for a message that may as well be a date, an amount or a code.
+
+    Unless the scores are being `asked` for, that takes all nine, set apart.
+    """
+    first = next(iter(lines_of(text)), "")
+    numbers, apart = numbers_in(first), len(re.split(_BETWEEN, first)) >= _AREAS - 1
+    if is_grid(first):
+        return asked or apart
+    return asked and apart and abs(len(numbers) - _AREAS) <= 1 and sum(n > 5 for n in numbers) <= 1
 
 
 def lines_of(text: str) -> list[str]:
     """Those that are not blank. Words that follow the scores count as a line of their own."""
     lines = [line for line in map(str.strip, text.splitlines()) if line]
-    head = _LEADING.match(lines[0]) if lines else None
-    if head and abs(len(numbers_in(head[0])) - _AREAS) <= 1:
-        lines[:1] = filter(None, (head[0].strip(), lines[0][head.end() :].strip()))
+    head = _LEADING.match(lines[0]) if lines and not numbers_in(lines[0]) else None
+    if head and are_scores(head[1]):
+        lines[:1] = head[1], lines[0][head.end() :]
     return lines
 
 
@@ -47,8 +60,10 @@ def is_grid(line: str) -> bool:
 
 
 def are_scores(line: str) -> bool:
-    """Whether a line was meant as the grid, even if it has a score too few or too many."""
-    return 6 <= len(numbers_in(line)) <= 12
+    """Whether a line in answer to the evening was meant as the grid, though it may be wrong."""
+    numbers = numbers_in(line)
+    off_by = 3 if len(re.split(_BETWEEN, line)) >= 6 else 1
+    return abs(len(numbers) - _AREAS) <= off_by and sum(n > 9 for n in numbers) <= 1
 
 
 def numbers_in(line: str) -> list[float]:

@@ -3,11 +3,12 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import nullcontext, redirect_stderr
+from contextlib import nullcontext, redirect_stderr, suppress
 from datetime import date
 from io import StringIO
 from typing import TYPE_CHECKING, TextIO
 
+from fold import FoldError
 from fold.gateway.apps.vault.days import ledger, private_page, slips
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.questions import pool
@@ -89,11 +90,13 @@ def run_questions(vault: Vault, args: Namespace) -> None:
 def run_report(vault: Vault, args: Namespace) -> None:
     from fold.gateway.apps.vault.reports.report import write_report
 
-    with vault.locked("run"), vault.steady():  # the mistakes that no run has taken yet count too
+    # The mistakes that no run has taken yet count too. One that is under way takes them itself.
+    with suppress(FoldError), vault.locked("run", wait=False), vault.steady():
         today = Today.of(vault, args.now)
         if list(slips.take(today)):
             ledger.save(vault, today.ledger)
-    report = write_report(vault, args.period, args.day or today.day, args.now, args.visibility)
+    day = args.day or vault.today(args.now)
+    report = write_report(vault, args.period, day, args.now, args.visibility)
     print(vault.root / report.html)
     if report.public_html:
         print(vault.root / report.public_html)

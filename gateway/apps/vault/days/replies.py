@@ -12,7 +12,7 @@ from typing import Any
 
 from fold import FoldStore
 from fold.gateway.apps.vault.days import evening, feedback, ledger, messages, offers
-from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED, are_scores, lines_of
+from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED, begins_with_scores
 from fold.gateway.apps.vault.days.board import ROOT
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import Today
@@ -86,9 +86,9 @@ def _answers(tonight: Ask, note: dict[str, Any], said: str | None) -> bool:
     text = note["text"] if on_root else said
     if not text or datetime.fromisoformat(note["saved_at"]) < tonight.at:
         return False
-    if on_root and not NAMED.match(note["raw"]):
+    if note["id"] in tonight.heard or (on_root and not NAMED.match(note["raw"])):
         return True
-    return not note["part"] and any(map(are_scores, lines_of(text)[:1]))
+    return not note["part"] and begins_with_scores(text, asked=not tonight.closed)
 
 
 def take(today: Today, store: FoldStore, reply: Reply, later: list[Reply]) -> Iterator[str]:

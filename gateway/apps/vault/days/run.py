@@ -25,6 +25,7 @@ from fold.gateway.apps.vault.days import (
 from fold.gateway.apps.vault.days.listening import listen
 from fold.gateway.apps.vault.days.today import DAY, Today
 from fold.gateway.apps.vault.errors import causes, patterns
+from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.search.index import Index
 from fold.gateway.apps.vault.vault import MACHINE, Vault
 from fold.gateway.base.text import storable
@@ -172,6 +173,7 @@ def _once(today: Today, chore: str, period: date, work: Iterator[str]) -> Iterat
 def _take_back(today: Today) -> Iterator[str]:
     from fold.gateway.apps.vault.reports.report import take_back
 
+    private_paths(today.vault)  # to note which have gone, before another takes the same path
     return take_back(today.vault, today.now)
 
 

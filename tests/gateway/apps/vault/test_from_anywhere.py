@@ -183,9 +183,12 @@ def test_numbers_for_another_agent_are_not_claimed(days):
     days.run("12:00")
     send(days, "345342434")
     days.run("21:30")
-    send(days, "120345")
+    others = ["120345", "402 315", "1500000", "2026/11/03 2026/11/10", "20251103 is the wrong one"]
+    others += ["101, 102, 103, 104, 105, 106, 107, 108 can be closed", "1 2 3 4 5 6 7 8"]
+    for text in others:
+        send(days, text)
     heard = days.person.store.feedback(actor="travel", now=days.person.now)["annotations"]
-    assert [note["text"] for note in heard] == ["345342434", "120345"]
+    assert [note["text"] for note in heard] == ["345342434", *others]
     days.run()
     assert "scores for nine" not in days.items("evening")[0]["summary"]
 
@@ -224,11 +227,11 @@ def test_a_reply_to_the_evenings_alert_is_the_evenings_and_can_be_corrected(
     (alert,) = person.deliver()
     send(days, "A slow day", quotes=alert.message_id)
     send(days, "vault: read the Raft paper")
-    send(days, "3 4 5 3 4 2 4 3 4 2nd swim\n402315", quotes=alert.message_id)
+    send(days, "3 4 5 3 4 2 4 3 4, 10 km and a 2nd swim\n402315", quotes=alert.message_id)
     days.run()
     scores, note = grid(days)
     assert scores == "345342434" and days.items("evening") == []
-    assert all(kept in note.body for kept in ("A slow day", "2nd swim", "402315"))
+    assert all(kept in note.body for kept in ("A slow day", "10 km and a 2nd swim", "402315"))
     send(days, "3 4 5 3 4 2 4 3 5\nlesson: biopsy")
     days.run()
     assert grid(days)[0] == "345342435" and b"biopsy" not in person.log_bytes()
@@ -256,8 +259,13 @@ def test_every_picture_of_an_album_goes_with_the_first(days):
         ("fix this", "d"),
     ):
         send(days, caption, File(f"{name}.txt", "text/plain", name.encode() * 9))
+    send(days, "@vault #private only words")
+    send(days, "", File("e.txt", "text/plain", b"A screenshot"))
     days.run()
-    assert len(bodies(days.vault)) == 3 and days.person.feedback("text") == [("fix this",)]
+    assert len(bodies(days.vault)) == 4 and days.person.feedback("text") == [
+        ("fix this",),
+        ("[e.txt]",),
+    ]
     assert {note.path for note in days.vault.notes("raw")} <= private_paths(days.vault)
 
 
@@ -268,3 +276,12 @@ def test_taking_a_message_back_makes_no_note(days, lang):
     send(days, "", amends=send(days, "@vault first"))
     days.run()
     assert bodies(days.vault) == ["first"] and days.person.feedback() == []
+
+
+def test_numbers_that_are_no_scores_are_captured_in_the_evening_too(days):
+    days.run("21:30")
+    sent = ["402315", "71 72 71 70 71 70 69", "20251103 dinner with Li"]
+    for text in sent:
+        send(days, f"@vault {text}")
+    days.run()
+    assert bodies(days.vault) == sent

@@ -216,8 +216,36 @@ def test_a_day_stays_private_when_the_note_that_says_so_goes(tmp_path, fate):
         write(vault, ".obsidian/app.json", json.dumps({"userIgnoreFilters": ["Archive/"]}))
     shutil.rmtree(tmp_path / ".fold")
     assert "Secret" not in published()
-    write(vault, ("Archive/" if fate == "archived" else "") + "2026-11-01.md", "A good day.")
-    assert "Secret" in published()
+    write(vault, "2026-11-01.md", "Another note, in its place")
+    assert "Secret" not in published()
+    write(vault, "Archive/2026-11-01.md", "A hard day.")
+    assert ("Secret" in published()) == (fate == "archived")
+
+
+def test_a_renamed_note_is_followed_so_that_taking_its_mark_off_still_lifts_it(tmp_path):
+    vault = fresh_vault(tmp_path)
+    write(vault, "heron.png", b"not a picture")
+    write(vault, "Untitled.md", "#private ![[heron.png]]")
+    assert "heron.png" not in given_to_a_model(vault, "heron")
+    (tmp_path / "Untitled.md").rename(tmp_path / "Walk.md")
+    write(vault, "Untitled.md", "An open heron")
+    said = given_to_a_model(vault, "heron")
+    assert "heron.png" not in said and "an open heron" in said
+    write(vault, "Walk.md", "![[heron.png]]")
+    assert "heron.png" in given_to_a_model(vault, "heron")
+
+
+@pytest.mark.parametrize("fate", ["day deleted", "error moved"])
+def test_a_private_days_mistake_stays_private(person, tmp_path, fate):
+    days = Days(person, vault := fresh_vault(tmp_path / "vault"))
+    days.run("21:30")
+    days.answer(days.items("evening")[0], "mistake: Secret slip\n#private")
+    if fate == "day deleted":
+        (vault.root / vault.notes("daily")[0].path).unlink()
+    else:
+        (vault.root / vault.notes("error")[0].path).rename(vault.root / "Old.md")
+    days.run("21:45")
+    assert "secret" not in given_to_a_model(vault, "slip")
 
 
 def test_deleting_a_private_note_gives_away_nothing_that_was_made_from_it(tmp_path):

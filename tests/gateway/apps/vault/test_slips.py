@@ -98,3 +98,11 @@ def test_a_report_counts_the_mistakes_that_no_run_has_taken(tmp_path, capsys):
         command(vault, "report", "month", "--day", "2026-10-01")
     page = Path(capsys.readouterr().out.splitlines()[0]).read_text("utf-8")
     assert "No error has recurred" not in page and len(vault.notes("error")) == 2
+
+
+def test_a_report_waits_for_no_run_and_needs_no_ledger(tmp_path):
+    vault = fresh_vault(tmp_path)
+    with vault.locked("run"):
+        assert not command(vault, "report", "week")
+    write(vault, "90-System/logs/days.json", "{")
+    assert not command(vault, "report", "week")
