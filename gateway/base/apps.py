@@ -87,6 +87,7 @@ class Loose:
     quoting: bool = False  # some message; then the rest is left out, and only a name should count
     files: bool = False
     waiting: Sequence[str] = ()  # the ids of the app's items that wait for an answer
+    lately: bool = False  # they have written to the app in the last five hours
     # The age of their previous message, if that was a file for the app or else only its name.
     since_lead: timedelta | None = None
     announced: bool = False  # it was only the name

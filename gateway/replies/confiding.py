@@ -1,11 +1,15 @@
-"""Whether a message that quotes another is for a private reader; see `store.private_replies`."""
+"""Whether a message is for a private reader, and how to confirm it then; see `store.private_replies`."""
+
+from datetime import datetime
 
 from fold.channels.api import Incoming
 from fold.gateway.replies.context import ReplyContext
-from fold.gateway.replies.notes import batch_id_for
+from fold.gateway.replies.notes import Note, batch_id_for
 from fold.gateway.store.index import Index
-from fold.gateway.store.private_replies import reader_named, readers
+from fold.gateway.store.private_readers import reader_named, reader_of_loose, readers
+from fold.gateway.store.private_replies import has_words, shown
 from fold.kernel.ownership import addressee
+from fold.kernel.values import replace
 
 
 def confidant(context: ReplyContext, incoming: Incoming) -> str | None:
@@ -23,6 +27,22 @@ def confidant(context: ReplyContext, incoming: Incoming) -> str | None:
         return reader
     owners = {item.owner for item in map(index.now.item, quoted.items) if item}
     return owners.pop() if len(owners) == 1 and owners <= known.keys() else None
+
+
+def discreet(
+    index: Index, note: Note, text: str, how: str, files: bool, now: datetime
+) -> tuple[Note, Note]:
+    """The note to save, and the one to confirm, which repeats nothing that is private."""
+    if item := note.seen or note.item:
+        reader = readers(index, now).get(item.owner)
+    elif note.to:
+        reader = readers(index, now)[note.to]
+    else:
+        reader = reader_of_loose(index, now, note.text, files=files, refers_to=note.refers_to)
+        note = replace(note, to=reader and reader.name)
+    if reader and (files or has_words(text, note.picked, how, reader)):
+        text = shown(note.picked, reader)
+    return note, replace(note, text=text)
 
 
 def _reader_of(index: Index, name: str) -> str | None:

@@ -16,11 +16,11 @@ from fold.gateway.delivery.continuity import rewind_all
 from fold.gateway.delivery.notices import RECEIPTS
 from fold.gateway.delivery.report import delivery_line
 from fold.gateway.replies.acts import write_all
+from fold.gateway.replies.confiding import discreet
 from fold.gateway.replies.confirming import after_a_tap, confirmations, echo
 from fold.gateway.replies.lost_taps import ask_again
 from fold.gateway.replies.meaning import Interpreter
 from fold.gateway.replies.notes import Heard, Note, batch_id_for
-from fold.gateway.store import private_replies
 from fold.gateway.store.index import Index
 from fold.gateway.store.journal import Journal
 from fold.gateway.store.ledger import Ledger
@@ -215,7 +215,7 @@ class Intake:
         elif incoming.filled.words and not note.decides:  # words beside "Seen" must not lapse
             how = "typed"
         now, zone, files = self.clock(), self.configured.policy.zone, bool(attachments)
-        note, said = self.journal.read(lambda index: _discreet(index, note, text, how, files, now))
+        note, said = self.journal.read(lambda index: discreet(index, note, text, how, files, now))
         prefix = raw[: max(raw.find(parts[0]), 0)]
         responses = self.journal.read(
             lambda index: confirmations(index, batch_id, said, self.words, now, zone)
@@ -274,24 +274,6 @@ class Intake:
         home.small_files.write(path, file.data)
         shown = storable(file.name)[:200] or name
         return {"path": path, "name": shown, "media_type": file.media_type, "bytes": len(file.data)}
-
-
-def _discreet(
-    index: Index, note: Note, text: str, how: str, files: bool, now: datetime
-) -> tuple[Note, Note]:
-    """The note to save, and the one to confirm, which repeats nothing that is private."""
-    if item := note.seen or note.item:
-        reader = private_replies.readers(index, now).get(item.owner)
-    elif note.to:
-        reader = private_replies.readers(index, now)[note.to]
-    else:
-        reader = private_replies.reader_of_loose(
-            index, now, note.text, files=files, refers_to=note.refers_to
-        )
-        note = replace(note, to=reader and reader.name)
-    if reader and (files or private_replies.has_words(text, note.picked, how, reader)):
-        text = private_replies.shown(note.picked, reader)
-    return note, replace(note, text=text)
 
 
 def _pieces(text: str, most: int) -> list[str]:

@@ -18,7 +18,8 @@ from fold.gateway.replies.confiding import confidant
 from fold.gateway.replies.context import ReplyContext
 from fold.gateway.replies.notes import Heard, Note, answer
 from fold.gateway.replies.ratings import read_rating
-from fold.gateway.store.private_replies import as_written, readers
+from fold.gateway.store.private_readers import readers
+from fold.gateway.store.private_replies import as_written
 from fold.kernel.annotations import Annotation, draft_among
 from fold.kernel.checks import MAX_ANNOTATION
 from fold.kernel.errors import Json

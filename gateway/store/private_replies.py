@@ -8,60 +8,15 @@ feedback opens, until it acknowledges them.
 from collections.abc import Sequence
 from datetime import datetime
 from hashlib import sha256
-from typing import Any, NamedTuple
 
-from fold.gateway.base import plugins
 from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
+from fold.gateway.store.private_readers import Reader, is_bare, reader_of_loose, readers
 from fold.kernel.annotations import Annotation
-from fold.kernel.errors import FoldError, Json
-from fold.kernel.ownership import addressee
-from fold.kernel.requests import PRIVATE_REPLIES
-from fold.kernel.snapshot import take_snapshot
+from fold.kernel.errors import Json
 from fold.kernel.values import replace
 
 FORMAT = 1
-
-
-class Reader(NamedTuple):
-    name: str
-    stand_in: str  # what everyone else reads
-
-
-def readers(index: Index, now: datetime) -> dict[str, Reader]:
-    asked = (entry for entry in index.standing(now) if entry["kind"] == PRIVATE_REPLIES)
-    return {entry["name"]: Reader(entry["name"], entry["text"]) for entry in asked}
-
-
-def reader_of_loose(
-    index: Index, now: datetime, text: str, *, files: bool, refers_to: str | None
-) -> Reader | None:
-    """The private reader, if any, whom a note on no item is for. `text` is the person's own."""
-    known, state = readers(index, now), index.now
-    if not known or addressee(state, text):
-        return reader_named(index, now, text)
-    if (edited := state.annotation(refers_to) if refers_to else None) and edited.private:
-        return known[edited.private["for"]]
-    last = state.annotation(f"ann-{state.head.annotations_saved}")
-    snapshot, age = take_snapshot(state), now - last.saved_at if last else None
-    for name, reader in known.items():
-        waiting = [item.id for item in snapshot.walk() if item.owner == name and item.open]
-        bare, kept = bool(last and _is_bare(last.text, name)), (last and last.private) or {}
-        leads = bare or (kept.get("for") == name and kept.get("files"))
-        after = {"since_lead": age, "announced": bare} if leads else {}
-        if _claims(name, text=text, files=files, waiting=waiting, **after):
-            return reader
-    return None
-
-
-def reader_named(index: Index, now: datetime, text: str) -> Reader | None:
-    """The private reader, if any, whom these words name."""
-    known = readers(index, now)
-    if known and (named := addressee(index.now, text)):
-        return known.get(named[0])
-    return next(
-        (reader for name, reader in known.items() if _claims(name, text=text, quoting=True)), None
-    )
 
 
 def withhold(index: Index, home: Home, record: Json) -> Json:
@@ -91,7 +46,7 @@ def has_words(text: str, picked: Sequence[str], how: str, reader: Reader) -> boo
     """Buttons and choices are on the board already, and the reader's bare name says nothing."""
     if picked:
         return text != "\n".join(picked)
-    return how != "tap" and not _is_bare(text, reader.name)
+    return how != "tap" and not is_bare(text, reader.name)
 
 
 def shown(picked: Sequence[str], reader: Reader) -> str:
@@ -128,20 +83,3 @@ def _kept(home: Home, private: Json) -> Json | None:
         return {"sent": stored["sent"], "words": stored["words"]}
 
     return home.small_files.read_json(private["file"], FORMAT, parse, "mend it or delete it")
-
-
-def _is_bare(text: str, name: str) -> bool:
-    return text.strip("@＠:：,， \n").lower() == name
-
-
-def _claims(name: str, **message: Any) -> bool:
-    """An app knows the ways in which the person writes to it without `@name`."""
-    try:
-        app = plugins.load(plugins.APPS, name)
-    except FoldError:  # a broken app must not hold up every reply; `fold doctor` names it
-        app = None
-    if app is None:
-        return False
-    from fold.gateway.base.apps import Loose
-
-    return bool(app.claims(Loose(**message)))

@@ -20,7 +20,7 @@ _NOT_PROSE = _REFERENCES | {
     *("permalink", "excalidraw-plugin"),
 }
 _CODE = re.compile(r"^(```|~~~).*?^\1|`[^`\n]+`", re.S | re.M)
-_WIKILINK = re.compile(r"\[\[([^][|#^\n]+)[^][\n]*\]\]")
+_WIKILINK = re.compile(r"\[\[([^][|#^\n]++)[^][\n]*\]\]")
 _FILE = r"((?:[^():#<>\"\n]|\([^()\n]{0,40}\)){1,400}?\.[A-Za-z]\w{1,9})"
 _LINK = re.compile(  # in Markdown, as a reference's definition, or in HTML
     rf"\]\( *<?{_FILE}(?:[)#>?]| +[\"'()])"

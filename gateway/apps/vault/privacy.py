@@ -62,6 +62,17 @@ def without_links(text: str, private: Collection[str]) -> str:
     return _LINK.sub(lambda link: "" if f"{link[1]}.md" in private else link[0], text)
 
 
+def without_titles(text: str, private: Collection[str]) -> str:
+    """For what others may read or hear: a link to a private note keeps only words of its own."""
+
+    def shown(link: re.Match[str]) -> str:
+        end = f"/{link_name(link[1])}"
+        named = any(f"/{link_name(path)}".endswith(end) for path in private)
+        return "…" if named and "|" not in link[0] else link[0]
+
+    return _LINK.sub(shown, without_links(text, private))
+
+
 def private_names(vault: Vault) -> frozenset[str]:
     """Each private note's path, id and name: any of them may be how another note cites it."""
     with vault.steady():

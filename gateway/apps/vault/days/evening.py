@@ -11,7 +11,13 @@ from pydantic import BaseModel, Field
 from fold.gateway.apps.vault import diary, layout
 from fold.gateway.apps.vault.confirmations import Confirmation
 from fold.gateway.apps.vault.days import slips
-from fold.gateway.apps.vault.days.addressing import are_scores, is_grid, lines_of, numbers_in
+from fold.gateway.apps.vault.days.evening_text import (
+    are_scores,
+    is_grid,
+    lines_of,
+    numbers_in,
+    prefixed,
+)
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import DAY, Today, scores
 from fold.gateway.apps.vault.errors.causes import day_of, name_of
@@ -64,7 +70,7 @@ def draft(today: Today) -> Iterator[str]:
     scored = scores(today.dailies().get(today.day))
     asked = any(ask.subject == str(today.day) for ask in today.asked("evening"))
     if not (today.muted or asked or len(scored) >= len(GRID)):
-        _ask(today, words("days.evening.summary"), subject=str(today.day))
+        _ask(today, subject=str(today.day))
 
 
 def correct(today: Today, ask: Ask, sent: str) -> None:
@@ -76,14 +82,13 @@ def correct(today: Today, ask: Ask, sent: str) -> None:
     _ask(today, summary, subject=ask.subject, until=max(ask.until, today.now + _TO_CORRECT))
 
 
-def _ask(today: Today, summary: str, **more: Any) -> None:
+def _ask(today: Today, problem: str = "", **more: Any) -> None:
     words = today.words
     areas = words("days.comma").join(words(f"reports.area.{area}") for area in GRID)
-    more |= {
-        "detail": words("days.evening.how", areas=areas),
-        "rings": "evening" in today.settings.ring,
-    }
-    today.ask("evening", words("days.evening.title"), summary, **more)
+    # All in the summary, which the alert has. An answer to an unread body would be called stale.
+    summary = f"{problem} {words('days.evening.summary', areas=areas)}".strip()
+    rings = "evening" in today.settings.ring
+    today.ask("evening", words("days.evening.title"), summary, rings=rings, **more)
 
 
 def think(today: Today) -> Iterator[str]:
@@ -119,16 +124,15 @@ def answer(vault: Vault, day: date, text: str, at: datetime) -> tuple[bool, str]
     grids = [line for line in lines if is_grid(line)]
     wrong = "" if grids else next(filter(are_scores, lines), "")
     fields: dict[str, Any] = {}
-    listed = vault.words.entry("days.evening.prefix")
-    prefixes = {word: name for name, words in listed.items() for word in words}
     for line in lines:
-        head, *tail = re.split("[:：]", line, maxsplit=1)
-        key, said = prefixes.get(head.strip().casefold()), "".join(tail).strip()
+        key, said = prefixed(line)
         if grids and line == grids[-1]:
             grid, given = note.fields["grid"], zip(GRID, numbers_in(line), strict=True)
             fields["grid"] = grid | {a: grid.get(a, {}) | {"score": n} for a, n in given}
         elif key in _FEELINGS and re.fullmatch("[0-5０-５]", said):
             fields[key] = int(said)
+        elif key == "body":
+            rest.append(said)
         elif key and key not in _FEELINGS and said:
             entry = slips.record(vault, day, said, at, PERSON) if key == "errors_today" else said
             fields[key] = list(dict.fromkeys([*fields.get(key, note.fields[key]), entry]))

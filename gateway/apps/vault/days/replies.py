@@ -7,13 +7,14 @@ to the item they were sent to are kept in the inbox.
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from fold import FoldStore
 from fold.gateway.apps.vault.days import evening, feedback, ledger, messages, offers
-from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED, begins_with_scores
+from fold.gateway.apps.vault.days.addressing import ACTOR, NAMED
 from fold.gateway.apps.vault.days.board import ROOT
+from fold.gateway.apps.vault.days.evening_text import has_scores, is_diary
 from fold.gateway.apps.vault.days.ledger import Ask
 from fold.gateway.apps.vault.days.today import Today
 from fold.gateway.apps.vault.errors import causes
@@ -22,6 +23,8 @@ from fold.gateway.apps.vault.text import shorten
 from fold.gateway.apps.vault.vault import PERSON, Note
 from fold.gateway.apps.vault.words import Words
 from fold.gateway.base.phrases import LANGUAGES
+
+_LATE = timedelta(hours=18)  # scores that come the next morning are still that evening's
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,7 @@ def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str,
     """
     asks, replies, loose = {ask.item: ask for ask in today.ledger.asks}, [], []
     evenings = (ask for ask in reversed(today.ledger.asks) if ask.kind == "evening")
-    tonight = next((ask for ask in evenings if today.now < ask.until), None)
+    tonight = next((ask for ask in evenings if today.now - ask.at < _LATE), None)
     for note in store.feedback(actor=ACTOR, now=today.now)["annotations"]:
         ask, said = asks.get(note["item"]), messages.addressed(note)
         text = note["text"] if said is None else said
@@ -84,11 +87,13 @@ def _answers(tonight: Ask, note: dict[str, Any], said: str | None) -> bool:
     """The evening's request rings under the name of the root item, so replies may go there."""
     on_root = note["item"] == ROOT and not _meaning(note, None)
     text = note["text"] if on_root else said
-    if not text or datetime.fromisoformat(note["saved_at"]) < tonight.at:
+    if not text or (saved := datetime.fromisoformat(note["saved_at"])) < tonight.at:
         return False
-    if note["id"] in tonight.heard or (on_root and not NAMED.match(note["raw"])):
+    in_time = saved < tonight.until
+    if note["id"] in tonight.heard or (in_time and on_root and not NAMED.match(note["raw"])):
         return True
-    return not note["part"] and begins_with_scores(text, asked=not tonight.closed)
+    words = in_time and is_diary(text, asked=True)
+    return not note["part"] and (words or has_scores(text, asked=in_time and not tonight.closed))
 
 
 def take(today: Today, store: FoldStore, reply: Reply, later: list[Reply]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from fold.gateway.apps.vault.inbox.capture import (
     capture_text,
 )
 from fold.gateway.apps.vault.output import show
+from fold.gateway.apps.vault.privacy import says_private
 from fold.gateway.apps.vault.text import decode
 from fold.gateway.apps.vault.vault import Vault
 
@@ -56,8 +57,7 @@ def run_capture(vault: Vault, args: Namespace) -> int:
 
 def _given(collector: Collector, args: Namespace) -> Iterator[Captured | FoldError]:
     vault, title = collector.vault, args.title and _typed(args.title)
-    labels = Labels(title, args.origin, args.url, args.copy)
-    words = [] if args.text is None else [args.text]
+    paths, words = list[Path](), [] if args.text is None else [args.text]
     # Among words typed without quotes, one may happen to be the name of a folder.
     spoken = args.daily or not all(os.path.exists(t) or _like_path(t) for t in args.things)
     quoted = any(re.search(r"\s", t) or os.path.isfile(t) for t in args.things)
@@ -67,15 +67,20 @@ def _given(collector: Collector, args: Namespace) -> Iterator[Captured | FoldErr
                 words.append(decode(sys.stdin.buffer.read()).text)
             elif spoken and (args.daily or not _names_file(thing, quoted)):
                 words.append(thing)
-            elif os.path.isdir(thing):
-                yield from collector.folder(Path(thing), args.now, labels)
             else:
-                yield collector.file(Path(thing), args.now, labels)
-        except FoldError as error:
-            yield error
+                paths.append(Path(thing))
         except ValueError:
             yield FoldError("unreadable_file", "Standard input is not text; give the file's name.")
     text = " ".join(map(_typed, words))
+    labels = Labels(title, args.origin, args.url, args.copy, private=says_private(text))
+    for path in paths:
+        try:
+            if os.path.isdir(path):
+                yield from collector.folder(path, args.now, labels)
+            else:
+                yield collector.file(path, args.now, labels)
+        except FoldError as error:
+            yield error
     if args.daily:
         yield Captured(add_to_stream(vault, text, args.now), new=True)
     elif words:

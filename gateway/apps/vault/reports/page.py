@@ -1,6 +1,6 @@
 """A report's fields as one HTML file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,11 @@ from fold.gateway.apps.vault.text import unmarked
 from fold.gateway.apps.vault.words import Words
 
 
-def page(words: Words, period: Period, fields: Mapping[str, Any]) -> str:
+def page(
+    words: Words, period: Period, fields: Mapping[str, Any], hide: Callable[[str], str] = str
+) -> str:
+    """`hide` takes out of each text what this page's readers may not see."""
+
     def say(key: str, **values: object) -> str:
         return words(f"reports.{key}", **values)
 
@@ -36,12 +40,20 @@ def page(words: Words, period: Period, fields: Mapping[str, Any]) -> str:
         areas=[say(f"area.{area}") for area in GRID],
         levels=words.entry("reports.levels"),
         ticks=list(map(tick, period.days)),
-        shown=fields,
+        shown=_each_text(dict(fields), hide),
         charts=charts,
         say=say,
         day=day,
         tick=tick,
     )
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if type(value) is dict:
+        return {name: _each_text(each, change) for name, each in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_each_text(each, change) for each in value)
+    return change(value) if type(value) is str else value
 
 
 @cache

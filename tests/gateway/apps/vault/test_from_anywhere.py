@@ -15,6 +15,8 @@ from fold.kernel.document import File
 from tests.support.batches import ask
 from tests.support.board import sign_in
 from tests.support.days import Days, daily, point
+from tests.support.ntfy import text as shown
+from tests.support.replying import reply
 from tests.support.vault import NOW, fresh_vault, write
 from tests.support.web import online
 
@@ -162,6 +164,9 @@ def in_the_home(days):
         "3 4 5 3 4 2 4 3 4\nlesson: biopsy",
         "3 4 5 3 4 2 4 3 4 biopsy today",
         "345342434，今天 biopsy",
+        "diary: biopsy",
+        "教训：biopsy",
+        "The biopsy\n3 4 5 3 4 2 4 3 4",
         "vault: " + "biopsy, and more. " * 2000,
         "＠Vault记 " + "biopsy, and more. " * 2000,
     ],
@@ -185,6 +190,7 @@ def test_numbers_for_another_agent_are_not_claimed(days):
     days.run("21:30")
     others = ["120345", "402 315", "1500000", "2026/11/03 2026/11/10", "20251103 is the wrong one"]
     others += ["101, 102, 103, 104, 105, 106, 107, 108 can be closed", "1 2 3 4 5 6 7 8"]
+    others += ["error: connection refused"]
     for text in others:
         send(days, text)
     heard = days.person.store.feedback(actor="travel", now=days.person.now)["annotations"]
@@ -285,3 +291,38 @@ def test_numbers_that_are_no_scores_are_captured_in_the_evening_too(days):
         send(days, f"@vault {text}")
     days.run()
     assert bodies(days.vault) == sent
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_the_evenings_alert_says_all_that_an_answer_needs(person, phone, tmp_path, lang):
+    days = Days(person, fresh_vault(tmp_path / "vault", lang=lang))
+    days.run("21:30")
+    person.deliver()
+    (item,) = days.items("evening")
+    print(shown(phone.rings()[-1]))
+    assert item["summary"] in shown(phone.rings()[-1])
+    assert days.vault.words("reports.area.leisure") in item["summary"]
+    reply(person, phone, f"#{item['number']} diary: A slow day")
+    assert person.feedback("stale") == [(False,)]
+    days.run()
+    assert days.vault.notes("daily")[0].body.strip() == "A slow day"
+
+
+def test_scores_that_come_the_next_morning_are_the_evenings(days):
+    days.run("21:30")
+    days.run("07:35", 2)
+    send(days, "3 4 5 3 4 2 4 3 4")
+    days.run()
+    scores, note = grid(days)
+    assert (scores, note.fields["date"]) == ("345342434", date(2026, 11, 1))
+
+
+def test_a_plan_is_the_vaults_after_the_scores_and_anyones_by_day(days):
+    days.run("12:00")
+    send(days, "mistake: you deleted the wrong file")
+    days.run("21:30")
+    for text in ("3 4 5 3 4 2 4 3 4", "tomorrow: the biopsy"):
+        send(days, text)
+        days.run()
+    assert grid(days)[1].fields["tomorrow_actions"] == ["the biopsy"]
+    assert days.person.feedback("text") == [("mistake: you deleted the wrong file",)]

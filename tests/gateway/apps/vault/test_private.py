@@ -323,3 +323,24 @@ def test_a_note_that_cannot_be_read_is_not_named_to_a_model(tmp_path):
     write(vault, "Open.md", "An open clip")
     said = given_to_a_model(vault, "clip")
     assert "an open clip" in said and "secret" not in said
+
+
+def test_the_tag_in_words_at_the_terminal_covers_the_files_beside_them(tmp_path):
+    (scan := tmp_path / "lab.txt").write_text("Secret result")
+    vault = fresh_vault(tmp_path / "vault")
+    assert not command(vault, "capture", scan, "#private my lab result")
+    assert len(vault.notes("raw")) == 2 and "secret" not in given_to_a_model(vault, "result")
+
+
+def test_a_link_to_a_private_note_gives_no_title_in_public_or_aloud(person, tmp_path):
+    vault = fresh_vault(tmp_path / "vault", reports={"public": ["moments"], "visibility": "public"})
+    write(vault, "People/Secret therapy.md", "#private")
+    lunch = "Lunch by the [[Harbour]] after [[secret therapy]] with [[Secret therapy|a friend]]"
+    daily(vault, date(2026, 10, 31), beautiful_moments=[lunch])
+    report = write_report(vault, "week", NOW.date(), NOW)
+    public = (vault.root / report.public_html).read_text("utf-8")
+    assert "Lunch by the Harbour after … with a friend" in public
+    assert "secret therapy" in (vault.root / report.html).read_text("utf-8")
+    days = Days(person, vault)
+    days.run("06:30")
+    assert "Harbour" in str(days.items("piece")) and "secret" not in str(days.items()).lower()
