@@ -1,4 +1,4 @@
-"""Whether a message is for a private reader, and how to confirm it then; see `store.private_replies`."""
+"""Whether a message is for a private reader, and how it is then confirmed."""
 
 from datetime import datetime
 
