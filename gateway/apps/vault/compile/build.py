@@ -19,7 +19,7 @@ from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.model import Model
 from fold.gateway.apps.vault.privacy import private_paths
 from fold.gateway.apps.vault.settings import CompileSettings
-from fold.gateway.apps.vault.text import inert
+from fold.gateway.apps.vault.text import inert_title
 from fold.gateway.apps.vault.vault import MACHINE, Note, Vault
 
 PIPELINE = "compile-v1"
@@ -45,7 +45,7 @@ def derived_id(kind: str, source: Note) -> str:
 
 def about_raw(raw: Note, identity: str) -> dict[str, Any]:
     """The first fields of a note that is made from one raw note."""
-    return {"id": identity, "title": inert(raw.title), "source_raw": raw.id}
+    return {"id": identity, "title": inert_title(raw.title), "source_raw": raw.id}
 
 
 def archive(vault: Vault, note: Note) -> None:

@@ -99,7 +99,7 @@ def verdicts(build: Build) -> None:
             }
             points = "\n".join(f"- {point}" for point in salvage)
             body = f"{reason}\n\n## {words('compile.salvage')}\n\n{points}\n\n{raw.link}"
-            build.put("verdict", fields, body, stamp, made.get(identity))
+            build.put("verdict", fields, inert(body), stamp, made.get(identity))
 
 
 def _fitted(build: Build, raw: Note) -> str:

@@ -135,9 +135,9 @@ class _Offers:
             self.made.add(identity)
             if "entry" not in more:
                 more["basis"] = key[0]
-            text = inert(more.get("heading", key[0]))
+            text = more.get("heading", key[0])
             said = {"target": target.link, "source": source.link, "text": text}
-            body = build.vault.words(f"compile.proposal.{action}", **said)
+            body = inert(build.vault.words(f"compile.proposal.{action}", **said))
             about = {"id": identity, "title": target.title, "action": action, "target": target.path}
             fields = {**about, "status": "proposed", "sources": [source.id], **more}
             with build.attempt(source):

@@ -132,7 +132,7 @@ class _Pool:
             "confirmed": False,
             "compiled_by": {**stamp, "compiled_at": self.build.now},
         }
-        vault, body = self.build.vault, f"> {record['text']}\n\n{source.link}"
+        vault, body = self.build.vault, inert(f"> {found.text}\n\n{source.link}")
         if same:
             archive(vault, same)
         path = None if admitted else same.path if same else f"{POOL}/{identity}.md"

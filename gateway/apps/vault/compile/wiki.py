@@ -40,7 +40,7 @@ def drafts(build: Build) -> None:
         material = writer.material(cluster, members)
         if not build.current(old, stamp := build.fingerprint(material, DRAFT, Page)):
             with build.attempt(cluster):
-                body = f"# {cluster.title}\n\n{writer.page(material, members)}"
+                body = inert(f"# {cluster.title}\n\n{writer.page(material, members)}")
                 fields = {
                     "id": old.id if old else f"wiki_{cluster.id.partition('_')[2]}",
                     "title": cluster.title,
@@ -71,7 +71,7 @@ def additions(build: Build) -> None:
         if not build.current(old, stamp := build.fingerprint(material, DRAFT, Page)):
             with build.attempt(cluster):
                 heading = build.vault.words("compile.added", day=build.vault.today(build.now))
-                body = f"## {heading}\n\n{writer.page(material, members)}"
+                body = inert(f"## {heading}\n\n{writer.page(material, members)}")
                 sources = [member.id for member in members]
                 fields = {
                     "id": old.id if old else f"pro_{short_hash(page.path, *sources)}",
@@ -117,11 +117,11 @@ class _Writer:
     def page(self, material: dict[str, Any], members: list[Note]) -> str:
         page = self.build.ask(DRAFT, material, Page)
         points = {
-            f"- {inert(point.text)} {members[point.source - 1].link}": None
+            f"- {point.text} {members[point.source - 1].link}": None
             for point in page.points
             if point.source <= len(members)
         }
         self.build.tally.counts["invented"] += sum(p.source > len(members) for p in page.points)
         links = " · ".join(member.link for member in members)
         sources = f"{self.build.vault.words('compile.sources')} {links}"
-        return "\n\n".join(filter(None, [inert(page.overview), "\n".join(points), sources])) + "\n"
+        return "\n\n".join(filter(None, [page.overview, "\n".join(points), sources])) + "\n"

@@ -15,7 +15,7 @@ from fold.gateway.apps.vault.privacy import for_a_model, without_links
 from fold.gateway.apps.vault.search import answers
 from fold.gateway.apps.vault.search.index import Index
 from fold.gateway.apps.vault.settings import MOST_TOKENS
-from fold.gateway.apps.vault.text import decode, inert
+from fold.gateway.apps.vault.text import decode, inert, inert_title, shorten
 
 INSTRUCTIONS = (
     "This is one person's vault of notes: who they are, their goals, past errors and learning. "
@@ -130,7 +130,7 @@ class Capture(Tool):
     url: str | None = Field(None, pattern=r"^https?://\S+$", description="Where it came from.")
 
     def answer(self, index: Index, now: datetime) -> list[str]:
-        title = self.title and inert(self.title)
+        title = inert_title(self.title or shorten(self.text.partition("\n")[0].lstrip("# "), 60))
         found = capture_text(index.vault, inert(self.text), now, title, "chat_export", self.url)
         return [_json({"path": found.note.path, "new": found.new})]
 

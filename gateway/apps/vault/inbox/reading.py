@@ -16,7 +16,7 @@ from fold.gateway.apps.vault import notes
 from fold.gateway.apps.vault.faults import Unreadable
 from fold.gateway.apps.vault.inbox.engines import Engines, NotRead
 from fold.gateway.apps.vault.inbox.kinds import FILMS, PICTURES, SOUNDS
-from fold.gateway.apps.vault.text import decode, inert, unix_lines
+from fold.gateway.apps.vault.text import decode, inert, inert_title, shorten, unix_lines
 from fold.gateway.apps.vault.times import day_in
 from fold.gateway.base.charsets import labelled_text
 
@@ -60,7 +60,8 @@ def read(path: Path, engines: Engines) -> Reading:
             return _text(path)
     except NotRead as unread:
         return replace(reading, unread=unread)
-    return replace(reading, text=inert(unix_lines(reading.text).replace("\0", "")))
+    title = reading.title and inert_title(shorten(reading.title, 200))
+    return replace(reading, title=title, text=inert(unix_lines(reading.text).replace("\0", "")))
 
 
 def _text(path: Path) -> Reading:

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from types import SimpleNamespace
 
 import pytest
+from markdown_it import MarkdownIt
 
 from fold import FoldError
 from fold.gateway.apps.vault import arguments
@@ -157,6 +158,18 @@ def test_a_notes_text_is_data_and_so_is_the_answer(vault, server):
     assert draft.fields["status"] == "draft" and len(asked(vault, "verdict")) == 3
     for note in (draft, *vault.notes("summary"), *vault.notes("verdict")):
         assert not any(live in note.body for live in ("![", "<img", "<%", "`$=", "```dataviewjs"))
+
+
+def test_a_models_code_is_kept_only_where_it_is_still_code_in_the_note(vault, server):
+    fill(vault, BREAD)
+    fenced, code = "```\n<img src=x>\n```", "Use `List<String>`."
+    said = {"summary": code, "reason": code, "overview": code, "salvage": [fenced]}
+    said["points"] = [{"text": fenced, "source": 1}]
+    server.answer = lambda task, material: answer(task, material) | said
+    assert not compile_now(vault, NOW).failed
+    for kind in ("wiki", "summary", "verdict"):
+        body = vault.notes(kind)[0].body
+        assert code in body and "<img" not in MarkdownIt().render(body)
 
 
 def test_the_client_adapts_to_its_endpoint(tmp_path, server, monkeypatch):
