@@ -6,11 +6,15 @@ import io
 import logging
 import re
 import warnings
+from collections import defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from difflib import get_close_matches
 from html import unescape
+from itertools import filterfalse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fold.gateway.apps.vault import notes
 from fold.gateway.apps.vault.faults import Unreadable
@@ -20,8 +24,13 @@ from fold.gateway.apps.vault.text import decode, inert, inert_title, shorten, un
 from fold.gateway.apps.vault.times import day_in
 from fold.gateway.base.charsets import labelled_text
 
+if TYPE_CHECKING:
+    from pypdfium2 import PdfPage
+
 _PAGES = {".html", ".htm", ".xhtml", ".mhtml", ".mht"}
 _FEW_LETTERS = 20  # a page with fewer is also read as a picture
+_SOME_LETTERS = 400  # and so is one with fewer than this, if it is mostly picture or outlines
+_LETTER_SEGMENTS = 12  # in a letter's outline; a box, even with round corners, has no more
 _PAGE_PIXELS = 2800  # along its longer side
 _EXIF, _TAKEN = 0x8769, 0x9003
 _LARGEST_TEXT = 5 << 20
@@ -119,14 +128,17 @@ def _pdf(path: Path, engines: Engines) -> Reading:
         with closing(PdfDocument(path)) as document:
             for page in document:
                 text = page.get_textpage().get_text_bounded().strip()
+                pictured = _letters(text) < _SOME_LETTERS and _mostly_drawn(page, _letters(text))
                 try:
                     # A scan has no text, and a page whose letters are outlines has only bullets.
-                    if _letters(text) < _FEW_LETTERS and next(page.get_objects(), None):
+                    if pictured or (
+                        _letters(text) < _FEW_LETTERS and next(page.get_objects(), None)
+                    ):
                         scale = _PAGE_PIXELS / max(page.get_size())
                         page.render(min(scale, 4)).to_pil().save(drawn := io.BytesIO(), "BMP")
-                        text = max(text, engines.read_picture(drawn), key=_letters)
+                        text = _together(engines.read_picture(drawn), text)
                 except NotRead as error:
-                    unread = unread if _letters(text) else error
+                    unread = error if pictured or not _letters(text) else unread
                 pages.append(text * bool(_letters(text)))
             title = document.get_metadata_value("Title")
     except (PdfiumError, UnicodeError) as error:
@@ -135,6 +147,40 @@ def _pdf(path: Path, engines: Engines) -> Reading:
     return Reading(
         "file", text, title or None, unread=unread or (None if text else NotRead("blank"))
     )
+
+
+def _mostly_drawn(page: "PdfPage", letters: int) -> bool:
+    """Whether its pictures take more room than its text, or its outlines could say more."""
+    from pypdfium2 import raw
+
+    areas, segments = defaultdict[int, float](float), 0
+    for each in page.get_objects():
+        if each.type == raw.FPDF_PAGEOBJ_PATH:
+            count = raw.FPDFPath_CountSegments(each)
+            segments += count * (count > _LETTER_SEGMENTS)
+        elif each.type in (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_TEXT):
+            left, bottom, right, top = each.get_bounds()
+            area, inner = (right - left) * (top - bottom), each
+            while inner := inner.container:  # a form scales what is in it
+                matrix = inner.get_matrix()
+                area *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
+            areas[each.type] += area
+    pictured = areas[raw.FPDF_PAGEOBJ_IMAGE] > areas[raw.FPDF_PAGEOBJ_TEXT]
+    return pictured or segments > letters * _LETTER_SEGMENTS
+
+
+def _together(seen: str, typed: str) -> str:
+    """The typed text, which is exact, after whatever else was seen on the page."""
+    lines = ["".join(line.split()) for line in typed.splitlines() if _letters(line)]
+    if not lines:
+        return seen
+
+    def is_typed(line: str) -> bool:
+        run_on = "".join(line.split())
+        return run_on in "".join(lines) or bool(get_close_matches(run_on, lines, cutoff=0.8))
+
+    worded = (line for line in typed.splitlines() if re.search(r"\w", line))  # not a lone bullet
+    return "\n".join([*filterfalse(is_typed, seen.splitlines()), *worded])
 
 
 def _letters(text: str) -> int:

@@ -36,6 +36,8 @@ class Media:
         if known:
             fields |= known | {"file_date": date.fromisoformat(known["file_date"])}
         fields["unread"] = text is None
+        if known and text is None:
+            text = self._memo.get(f"{known['content_hash']} so far")
         digest = sha256(repr((fields, text)).encode()).hexdigest()
         return Note(path, "media", name, name, fields, text or "", digest)
 
@@ -59,6 +61,8 @@ class Media:
             self._engines = self._engines or Engines(self._vault.config.section(InboxSettings))
             found = reading.read(file, self._engines)
             if found.unread and found.unread.reason not in _FOR_GOOD:
+                if found.text:  # a PDF's typed words need not wait for its pictures
+                    self._memo.put(f"{digest} so far", storable(found.text))
                 why = pointers.why_unread(self._vault, found.unread)
                 if found.unread.reason == "engine":
                     self._memo.put(f"{digest}!", why, today)

@@ -172,6 +172,65 @@ def test_a_pdf_whose_text_is_only_bullets_is_read_as_a_picture(vault, drop, draw
     assert ("No words could be read" in capsys.readouterr().out) == (not drawn)
 
 
+def stamped(path, words, drawing=b""):
+    """Type a line at the foot of the PDF's first page, which is made if there is none."""
+    document = PdfWriter(clone_from=path if path.exists() else None)
+    page, content = PdfWriter().add_blank_page(900, 160), DecodedStreamObject()
+    names = {"/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
+    font = DictionaryObject({NameObject(k): NameObject(v) for k, v in names.items()})
+    fonts = DictionaryObject({NameObject("/F"): font})
+    page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
+    content.set_data(drawing + b" 0 g BT /F 10 Tf 10 10 Td (%s) Tj ET" % words.encode())
+    page.replace_contents(content)
+    (document.pages or [document.add_blank_page(900, 160)])[0].merge_page(page)
+    document.write(path)
+    return path
+
+
+def outlines(words):
+    """The words as one filled shape, in a PDF's drawing commands."""
+    ink = Image.new("1", (900, 160))
+    ImageDraw.Draw(ink).text((30, 40), words, 1, ImageFont.load_default(56))
+    dots = ((x, 160 - y) for y in range(160) for x in range(900) if ink.getpixel((x, y)))
+    return b"".join(b"%d %d 1 1 re " % dot for dot in dots) + b"f"
+
+
+@pytest.mark.parametrize("scanned", [True, False])
+def test_a_footer_does_not_stand_for_its_page(vault, drop, monkeypatch, capsys, scanned):
+    said, footer, file = "Repairs to the boiler", "Scanned with CamScanner", drop / "a.pdf"
+    stamped(picture(file, said) if scanned else file, footer, b"" if scanned else outlines(said))
+    with monkeypatch.context() as without:
+        without.setenv("PATH", "")
+        command(vault, "capture", file)
+    assert "install tesseract" in capsys.readouterr().out
+    assert vault.notes("pointer")[0].fields["index_status"] == "unindexed"
+    command(vault, "pointers")
+    fields = vault.notes("pointer")[0].fields
+    assert fields["index_status"] == "indexed"
+    assert said in fields["ocr_text"] and fields["ocr_text"].count(footer) == 1
+
+
+def test_a_typed_page_is_not_read_as_a_picture(vault, drop, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    slide = stamped(drop / "a.pdf", "A short line on a grey slide", b"0.9 g 0 0 900 160 re f")
+    essay = stamped(picture(drop / "b.pdf", ""), ") Tj 0 12 Td (".join(["Many words. " * 9] * 9))
+    command(vault, "capture", slide, essay)
+    assert [note.fields["index_status"] for note in vault.notes("pointer")] == ["indexed"] * 2
+
+
+def test_a_pdfs_typed_words_are_found_while_its_pictures_wait(vault, monkeypatch, capsys):
+    stamped(picture(vault.root / "a.pdf", "Harbour dredging"), "Figures for the northern ferry")
+    with monkeypatch.context() as without:
+        without.setenv("PATH", "")
+        command(vault, "index")
+        assert "install tesseract" in capsys.readouterr().err
+        command(vault, "search", "ferry")
+        assert "a.pdf" in capsys.readouterr().out
+    command(vault, "index")
+    command(vault, "search", "dredging")
+    assert "a.pdf" in capsys.readouterr().out
+
+
 def test_a_picture_is_read_once_there_is_an_engine(vault, drop, monkeypatch, capsys):
     tool("tesseract")
     found = subprocess.check_output(["fc-match", "-f", "%{file}", "sans:lang=zh-cn"], text=True)
