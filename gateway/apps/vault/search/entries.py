@@ -72,9 +72,8 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
     if note.type in ("daily", "health"):  # Fold lists notes there, and one of them may be private
         body = _OUR_LINK.sub("", body)
     text = "\n".join([*prose(rest), body]).strip()
-    told = _as_read(
-        "\n".join([*(each for each in prose(rest) if not _STAMP.fullmatch(each)), body])
-    )
+    shown = prose({name: value for name, value in rest.items() if not _past_address(note, name)})
+    told = _as_read("\n".join([*(each for each in shown if not _STAMP.fullmatch(each)), body]))
     passages = [f"{title[:100]}\n{part}".strip() for part in _parts(told)]
     if len(passages) > 1 and not gist:
         passages[0] = f"{passages[0]}{UNSHOWN}{'; '.join(_HEADING.findall(told))[:1000]}".strip()
@@ -98,6 +97,14 @@ def entry(note: Note, embedded: Collection[str], zone: tzinfo) -> Entry:
 
 def restore(kept: str) -> Note:
     return Note(*json.loads(kept, object_hook=untagged))
+
+
+def _past_address(note: Note, field: str) -> bool:
+    """Whether the field says where a file once was. Only its pointer follows it when it moves."""
+    if note.type == "pointer":
+        dead = note.fields.get("index_status") == "dead"
+        return field == "moved_from" or (field == "uri" and dead)
+    return field == "source_uri" and str(note.fields[field]).startswith("file:")
 
 
 def _day(note: Note, zone: tzinfo) -> date | None:

@@ -15,7 +15,7 @@ from fold.gateway.apps.vault.settings import SearchSettings
 from fold.gateway.apps.vault.vault import Vault
 from fold.gateway.base.text import storable
 
-_EDITION = 6  # of what is taken from a note
+_EDITION = 7  # of what is taken from a note
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -333,6 +334,22 @@ def test_health_checks_find_what_moved_changed_or_went(vault, drop, capsys):
     assert states(vault) == {**found, "moved": "ok", "gone": "ok"}
     assert command(vault, "pointers") == 1 and "changed since" in capsys.readouterr().out
     assert sum(n.fields["index_status"] == "dead" for n in vault.notes("pointer")) == 1
+
+
+def test_a_search_shows_no_address_that_a_file_has_left(vault, drop, tmp_path, capsys):
+    def shown():
+        pointers.check(vault, NOW)
+        capsys.readouterr()
+        command(vault, "search", "--json", "lease")
+        hits = json.loads(capsys.readouterr().out)["hits"]
+        assert {hit["type"] for hit in hits} >= {"raw", "pointer"}
+        return " ".join(hit["passage"] for hit in hits)
+
+    command(vault, "capture", file := put(tmp_path / "former/lease.bin", b"\0\1\2"))
+    file = file.rename(drop / "present.bin")
+    assert "former" not in (passages := shown()) and "present.bin" in passages
+    file.unlink()
+    assert ".bin" not in shown()
 
 
 def test_a_known_file_given_again_is_followed_or_copied(vault, tmp_path, capsys):
