@@ -3,15 +3,15 @@
 import re
 from html import escape
 from pathlib import PurePosixPath
-from unicodedata import east_asian_width
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from fold.gateway.apps.canvas.folder import MOST_READ, Folder, picture_type
 from fold.gateway.apps.canvas.words import Json
+from fold.gateway.apps.emphasis import wide_emphasis
 
 _WIKILINK = re.compile(r"(!?)\[\[([^\[\]|\n]+?)\\?(?:\|([^\[\]\n]*))?\]\](?!\()")
 _WEB = re.compile(r"https?://|mailto:", re.I)
@@ -37,23 +37,10 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after `**结论：**`, and Chinese is written without spaces."""
-    start, known = state.pos, len(state.delimiters)
-    if not emphasis.tokenize(state, silent):
-        return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
-    if state.src[start] == "*" and {east_asian_width(before), east_asian_width(after)} & {"W", "F"}:
-        for delimiter in state.delimiters[known:]:
-            delimiter.open |= not after.isspace() and before.isalnum()
-            delimiter.close |= not before.isspace() and after.isalnum()
-    return True
-
-
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"html": False, "breaks": True})
     parser.inline.ruler.before("link", "wikilink", _wikilink)
-    parser.inline.ruler.at("emphasis", _emphasis)
+    parser.inline.ruler.at("emphasis", wide_emphasis)
     return parser
 
 

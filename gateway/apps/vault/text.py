@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from fold.gateway.apps.vault.wikilinks import WIKILINK, label_of
 from fold.gateway.base.charsets import charset_of
 
 _UNSEEN = "\u200b"  # a space of no width
@@ -64,14 +65,16 @@ def clause(text: str) -> str:
 
 def unlinked(text: str) -> str:
     """The text with each `[[link]]` as the words that Obsidian shows for it."""
-    return re.sub(r"\[\[(?:[^]|]*\|)?([^]]*)\]\]", r"\1", text)
+    return WIKILINK.sub(label_of, text)
 
 
 def unmarked(text: str) -> str:
     """A line as Obsidian shows it: without comments, embedded files, addresses or emphasis."""
-    text = unlinked(re.sub(r"(?s) ?(?:%%.*?%%|!\[\[[^][]*\]\])", "", text))
-    text = re.sub(r"!?\[([^][]*)\]\([^()]*\)", r"\1", text)
-    return re.sub(r"(\*\*|==|`)(?=\S)(.{1,500}?)(?<=\S)\1", r"\2", text)
+    from fold.gateway.apps.vault.inline import words_of  # markdown-it is slow to import
+
+    text = re.sub(r"(?sm) ?(?:%%.*?%%|!\[\[[^][]*+\]\])| \^[A-Za-z0-9-]++$", "", text)
+    closed, end, rest = text.rpartition("-->")  # so that no search for a comment's end can fail
+    return words_of(re.sub(r"(?s) ?<!(?=--).*?-->", "", closed + end) + rest)
 
 
 def inert(text: str) -> str:
