@@ -144,6 +144,31 @@ def test_tidy_follows_the_numbers_and_is_undone_like_a_move(browser, server):
         page.until(lambda now: now == tidied)
 
 
+@pytest.mark.parametrize(("start", "left"), [("Map", 0.1), ("Map", 0.7), ("All", 0.1)])
+def test_a_change_of_layer_leaves_more_than_slivers_in_view(page, start, left):
+    page.note("One", "1")
+    page.select("1")
+    page.button("Distil").click()
+    expect(page.button("Map")).to_be_visible()
+    page.fit(4)
+    places = page.until(apart)
+    page.button(start).click()
+    expect(page.cards).to_have_count(2 if start == "Map" else 4)
+    # Pan until only so much of the conversation's right side would be on the board.
+    x, _, width, _ = max(places["1"], places["1.1"], key=lambda box: box[0] + box[2])
+    page.tab.mouse.move(400, 1000)
+
+    def pan():
+        across, _, zoom = page.view()
+        page.tab.mouse.wheel(by := across + (x + width * (1 - left)) * zoom, 0)
+        return abs(by) < 2
+
+    wait_for(pan)
+    page.button("Conversation").click()
+    for number in ("1", "1.1"):
+        expect(page.card(number)).to_be_in_viewport(ratio=0.99)
+
+
 def test_distilled_blocks_lead_back_to_their_sources_and_are_exported(page, server):
     page.note("One", "1")
     page.note("Two", "2")

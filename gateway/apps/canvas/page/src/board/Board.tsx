@@ -91,10 +91,10 @@ export const Board = memo(function Board() {
   }
   useEffect(() => () => update({ camera: null }), []);
 
-  // A layer's cards may all lie elsewhere.
+  // A layer's cards may all lie elsewhere, or show only their edges.
   useEffect(() => {
     const { camera } = state();
-    if (camera && !visibleCards().some(camera.sees)) camera.fit();
+    if (camera && !visibleCards().some(camera.seesMuchOf)) camera.fit();
   }, [layer, ready]);
 
   function onMoveEnd(_: unknown, { x, y, zoom }: Viewport) {

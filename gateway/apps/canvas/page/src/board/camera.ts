@@ -32,6 +32,10 @@ export function cameraOn(flow: ReactFlowInstance, element: HTMLElement): Camera 
     const { x, y, zoom } = flow.getViewport();
     return { x: (element.clientWidth / 2 - x) / zoom, y: (element.clientHeight / 2 - y) / zoom };
   };
+  const view = () => {
+    const [{ x, y, zoom }, free] = [flow.getViewport(), room()];
+    return { x: (free.x - x) / zoom, y: (free.y - y) / zoom, width: free.width / zoom, height: free.height / zoom };
+  };
   const framing = () => {
     const cards = visibleCards();
     if (!cards.length) return flow.getViewport();
@@ -69,10 +73,12 @@ export function cameraOn(flow: ReactFlowInstance, element: HTMLElement): Camera 
       const y = near ? Math.min(bottom - box.bottom, Math.max(0, top - box.top)) : (top + bottom) / 2 - box.bottom;
       if (x || y) void flow.setViewport({ ...now, x: now.x + x, y: now.y + y });
     },
-    sees(card) {
-      const [{ x, y, zoom }, free] = [flow.getViewport(), room()];
-      const view = { x: (free.x - x) / zoom, y: (free.y - y) / zoom, width: free.width / zoom, height: free.height / zoom };
-      return overlap(card, view);
+    sees: (card) => overlap(card, view()),
+    seesMuchOf(card) {
+      const { x, y, width, height } = view();
+      const much = (start: number, size: number, from: number, span: number) =>
+        Math.min(start + size, from + span) - Math.max(start, from) >= Math.min(size, span) / 2;
+      return much(card.x, card.width, x, width) && much(card.y, card.height, y, height);
     },
     show(card) {
       const [now, free] = [flow.getViewport(), room()];

@@ -204,9 +204,11 @@ function Tools({ layer }: { layer: Layer }) {
           value={layer}
           options={Object.entries(t.layers).map(([id, name]) => ({ id, name }))}
           disabled={!online}
-          onChoose={(id) =>
-            attempt("set_layer", { layer: id as Layer }).then(() => id === "map" && state().camera?.fit())
-          }
+          onChoose={async (id) => {
+            await attempt("set_layer", { layer: id as Layer });
+            // The map lies apart from the conversation, so the view moves on the way there and on the way back.
+            if (id === "map" || layer === "map") state().camera?.fit();
+          }}
         />
       )}
     </div>

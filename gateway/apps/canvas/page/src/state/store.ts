@@ -49,6 +49,8 @@ export type Camera = {
   zoom(factor: number): void;
   show(card: Card): void;
   sees(card: Card): boolean;
+  /** Each way, at least half of the card is in view, or it fills half of the view. */
+  seesMuchOf(card: Card): boolean;
   /** Pans until this part of the screen is clear of the composer, without losing its top. */
   raise(box: DOMRect): void;
   /** Pans until this line of text is in view, and clear of the tools and the composer. */
