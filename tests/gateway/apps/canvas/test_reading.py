@@ -62,6 +62,39 @@ def test_blocks_are_read_as_a_model_writes_them(answer):
     assert question.warnings == []
 
 
+@pytest.mark.parametrize(
+    ("sources", "cited"),
+    [
+        ("Sources: Cards 1–3", "1 2 3"),
+        ("来源：卡片1至3", "1 2 3"),
+        ("来源：卡片 2 到卡片 4、1", "2 3 4 1"),
+        ("Sources: card 1 through card 3.", "1 2 3"),
+        ("Sources: [1]-[3] (pages 1-4)", "1 2 3"),
+        ("Sources: 2 - 4, 2.1～2.3", "2 3 4 2.1 2.2 2.3"),
+        ("Sources: 2.2 to 4", "2.2 2.3 3 4"),
+        ("Sources:\n- Cards 1-3: the plan\n- Card 4", "1 2 3 4"),
+        ("Sources:\n- Card 1 - 4 risks\n- Card 2 to 4 people", "1 2"),
+    ],
+)
+def test_a_range_cites_every_card_in_it(sources, cited):
+    canvas = Canvas(cards=[])
+    cards = [canvas.add("note") for _ in range(4)]
+    cards += [canvas.add("question", [cards[1].id]) for _ in range(3)]
+    numbers = {card.id: card.number for card in cards}
+    question = canvas.add("question", list(numbers), answer=f"## Cost\nToo high.\n\n{sources}")
+    (block,) = add_blocks(canvas, question, Words("en"))
+    assert [numbers[card] for card in block.cites] == cited.split()
+    assert (block.text, question.warnings) == ("## Cost\nToo high.", [])
+
+
+def test_a_range_past_the_last_card_is_warned_of():
+    canvas = Canvas(cards=[])
+    cards = [canvas.add("note").id for _ in range(3)]
+    question = canvas.add("question", cards, answer="## Cost\nHigh.\n\nSources: 1-99999999999")
+    assert add_blocks(canvas, question, Words("en"))[0].cites == cards
+    assert "99999999999" in question.warnings[0]
+
+
 def test_a_blocks_own_subheadings_and_talk_of_sources_stay_in_it():
     canvas = Canvas(cards=[])
     body = "## Power\nSources: wind and sun.\n### Why\nCheap.\n### When\n- 2027"
