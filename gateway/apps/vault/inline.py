@@ -21,7 +21,11 @@ def words_of(text: str) -> str:
 
 
 def _words(tokens: list[Token]) -> Iterator[str]:
+    struck = 0
     for token in tokens:
+        struck += token.nesting * (token.tag == "s")
+        if struck:  # without their line, these words would read as standing
+            continue
         if token.children:  # a picture's description
             yield from _words(token.children)
         else:

@@ -11,7 +11,7 @@ from fold.gateway.apps.vault.text import inert, unlinked, unmarked
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
-        ("*files* _over_ ***apps***, ~~not~~ ==this==", "files over apps, not this"),
+        ("*files* _over_ ***apps***, ~~*not* ever,~~ ==this==", "files over apps,  this"),
         ("[[Raft#Election]], [[#Log]], [[Raft#^ab12]]", "Raft › Election, Log, Raft"),
         ("[[People/Ann|*Ann*]] [[a_b_ c]](2027)", "*Ann* a_b_ c(2027)"),
         ('见[维基](https://example.org/Raft_(algorithm) "Raft")。', "见维基。"),
