@@ -1,5 +1,6 @@
 """Whether a message is for a private reader, and how it is then confirmed."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from fold.channels.api import Incoming
@@ -21,8 +22,8 @@ def confidant(context: ReplyContext, incoming: Incoming) -> str | None:
         return named.name if named else None
     if quoted is None:  # it may be the person's own
         scheme = incoming.id.partition(":")[0]
-        return _reader_of(index, batch_id_for(f"{scheme}:{incoming.quotes}"))
-    confirmed = (_reader_of(index, name) for name in quoted.detail.split())
+        return _reader_of(index, known, batch_id_for(f"{scheme}:{incoming.quotes}"))
+    confirmed = (_reader_of(index, known, name) for name in quoted.detail.split())
     if reader := next(filter(None, confirmed), None):
         return reader
     owners = {item.owner for item in map(index.now.item, quoted.items) if item}
@@ -45,8 +46,9 @@ def discreet(
     return note, replace(note, text=text)
 
 
-def _reader_of(index: Index, name: str) -> str | None:
+def _reader_of(index: Index, known: Collection[str], name: str) -> str | None:
     """Of a reply, by its batch id or its own."""
     record = index.recorded(name) or {}
     note = index.now.annotation(record.get("annotation", {}).get("id", name))
-    return str(note.private["for"]) if note and note.private else None
+    reader = note and (note.private["for"] if note.private else note.to)
+    return str(reader) if reader in known else None

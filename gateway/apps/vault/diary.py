@@ -25,8 +25,8 @@ _LISTS = (
 _UNWRITTEN = re.compile(r"^(```|~~~).*?^\1|<!--.*?-->|%%.*?%%", re.M | re.S)
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])(?: +|$)(?:\[(.)\] *)?")
-# An embed, a template's placeholder, a rule, a callout's title, or a line of tags.
-_NO_ENTRY = re.compile(r"!\[.*|.*(?:{{|<%).*|[\W_]*|\[!.*|(?:#\S+ *)+")
+# An embed, a template's placeholder, a rule, a callout's title, tags, or a struck line.
+_NO_ENTRY = re.compile(r"!\[.*|.*(?:{{|<%).*|[\W_]*|\[!.*|(?:#\S+ *)+|~~[^~]*~~")
 
 
 def days(notes: Iterable[Note]) -> dict[date, Note]:

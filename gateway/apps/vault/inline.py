@@ -12,7 +12,7 @@ from fold.gateway.apps.emphasis import wide_emphasis
 from fold.gateway.apps.vault.wikilinks import WIKILINK, label_of
 
 _HIGHLIGHT = re.compile(r"==(?=[^\s=])(?:[^=]|=(?!=))++(?<=\S)==")
-_PRODUCT = re.compile(r"(?<=[0-9])\*(?=[0-9])")
+_NO_MARK = re.compile(r"(?<=[0-9])\*(?=[0-9])|(?<=[一-鿿])~+")
 _DEEPEST = 5  # brackets within brackets; the parser goes over each once for every level
 
 
@@ -33,13 +33,13 @@ def _words(tokens: list[Token]) -> Iterator[str]:
 
 
 def _obsidian(state: StateInline, silent: bool) -> bool:
-    """`[[Links]]` and `==highlights==`. And `2*3*4` is a sum, in which nothing is stressed."""
+    """`[[Links]]` and `==highlights==`. And `2*3*4` stresses nothing, nor does `好~~` strike."""
     place = state.src, state.pos, state.posMax
     if found := WIKILINK.match(*place):
         shown = label_of(found)
     elif found := _HIGHLIGHT.match(*place):
         shown = words_of(found[0][2:-2])
-    elif found := _PRODUCT.match(*place):
+    elif found := _NO_MARK.match(*place):
         shown = found[0]
     else:
         return False
@@ -53,6 +53,6 @@ def _obsidian(state: StateInline, silent: bool) -> bool:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST})
     parser.enable("strikethrough")
-    parser.inline.ruler.before("emphasis", "obsidian", _obsidian)
+    parser.inline.ruler.before("strikethrough", "obsidian", _obsidian)
     parser.inline.ruler.at("emphasis", wide_emphasis)
     return parser

@@ -192,8 +192,9 @@ def _origins(note: Note, known: set[str], vault: Vault) -> Iterator[str]:
 
 
 def _captured_from(note: Note, vault: Vault) -> Iterator[str]:
-    """The same content, captured again; and the note or file of the vault's own that it copies."""
+    """Its content, the day whose review it came with, and the note or file that it copies."""
     yield str(note.fields.get("content_hash"))
+    yield from [_day(note.fields["of_day"])] if "of_day" in note.fields else ()
     address = str(note.fields.get("uri") or note.fields.get("source_uri"))
     if address.startswith(("vault:", "file:")):
         inside = address.removeprefix("vault:").removeprefix(f"{vault.root.as_uri()}/")

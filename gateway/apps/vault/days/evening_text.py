@@ -12,6 +12,8 @@ _LEADING = re.compile(
     rf"(\d(?:\.\d)?(?:{_BETWEEN}\d(?:\.\d)?){{7,9}}|(?:\d{{3}} ?){{2}}\d{{3}})(?![A-Za-z\d])"
     r"[\s,，;；.。]*"
 )
+_AFTER_WORDS = re.compile(rf"(?<![\d.])[0-5](?:{_BETWEEN}[0-5]){{8}}[\s.。]*$")
+_PAIR = re.compile(r"(\w+ ?[:：] ?\d)[\s,，;；、]+(\w+ ?[:：] ?\d)")  # as `mood: 4, energy: 3`
 _AREAS = 9
 
 
@@ -24,14 +26,17 @@ def prefixed(line: str) -> tuple[str | None, str]:
 
 
 def is_diary(text: str, *, asked: bool) -> bool:
-    """Whether it begins as a line of the day does.
+    """Whether it begins as a line of the day does or, if that is `asked` for, has such a line.
 
     Out of the blue, `mistake:` or `tomorrow:` may be for another agent; `error:` always may.
     """
-    field, said = prefixed(text.lstrip()[:200])
-    if not said or re.match(r"\s*(error|错误)", text, re.IGNORECASE):
-        return False
-    return field is not None and (asked or field not in ("tomorrow_actions", "errors_today"))
+    for number, line in enumerate(lines_of(text)[: None if asked else 1]):
+        field, said = prefixed(line)
+        if field and said and field not in ("tomorrow_actions", "errors_today"):
+            return True
+        if field and said and asked and not (number or re.match("(?i)error|错误", line)):
+            return True
+    return False
 
 
 def has_scores(text: str, *, asked: bool) -> bool:
@@ -53,12 +58,17 @@ def _apart(line: str) -> bool:
 
 
 def lines_of(text: str) -> list[str]:
-    """Those that are not blank. Words that follow the scores count as a line of their own."""
+    """Those that are not blank. Words beside the scores count as a line of their own."""
     lines = [line for line in map(str.strip, text.splitlines()) if line]
-    head = _LEADING.match(lines[0]) if lines and not numbers_in(lines[0]) else None
-    if head and are_scores(head[1]):
-        lines[:1] = head[1], lines[0][head.end() :]
-    return lines
+    if lines and not numbers_in(first := lines[0]):
+        if (head := _LEADING.match(first)) and are_scores(head[1]):
+            lines[:1] = head[1], first[head.end() :]
+        elif (tail := _AFTER_WORDS.search(first)) and not re.search(
+            r"\d\W*$", first[: tail.start()]
+        ):
+            lines[:1] = first[: tail.start()].strip(), tail[0]
+    pairs = ((line, _PAIR.fullmatch(line)) for line in lines)
+    return [part for line, pair in pairs for part in (pair.groups() if pair else [line])]
 
 
 def is_grid(line: str) -> bool:

@@ -63,8 +63,13 @@ def take(today: Today, store: FoldStore, notes: list[Annotation]) -> Iterator[st
         acknowledge(today, store, parts)
 
 
-def keep(today: Today, note: Annotation, text: str, remark: str = "") -> list[str]:
-    """Put a message and its files in the inbox. Doing so twice makes no second note."""
+def keep(
+    today: Today, note: Annotation, text: str, remark: str = "", day: str | None = None
+) -> list[str]:
+    """Put a message and its files in the inbox. Doing so twice makes no second note.
+
+    `day` is the one whose review they belong to.
+    """
     listed, files = note["attachments"], []
     if text == " ".join(f"[{file['name']}]" for file in listed):  # Fold's words for no caption
         text = ""
@@ -80,7 +85,7 @@ def keep(today: Today, note: Annotation, text: str, remark: str = "") -> list[st
         private = says_private(text) or bool(not text and last and saved - last <= TO_FOLLOW)
         today.ledger.private_at = saved if private else None
         ledger.save(today.vault, today.ledger)
-        found = Collector(today.vault).sent(text, files, saved, Labels(private=private))
+        found = Collector(today.vault).sent(text, files, saved, Labels(private=private, day=day))
     return [each.line(today.vault) for each in found]
 
 

@@ -72,8 +72,13 @@ def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str,
         ask, said = asks.get(note["item"]), messages.addressed(note)
         text = note["text"] if said is None else said
         if tonight and _answers(tonight, note, said):
-            seen = {"text": text, "seen": {"title": tonight.title}}
-            replies.append(Reply(note | seen, tonight, None))
+            replies.append(Reply(note | {"text": text}, tonight, None))
+        elif (
+            said
+            and not note["part"]
+            and (has_scores(said, asked=False) or is_diary(said, asked=True))
+        ):
+            replies.append(Reply(note | {"text": said}, _unasked_evening(today, note), None))
         elif note["item"]:
             replies.append(Reply(note, ask, _meaning(note, ask)))
         elif said and _meaning(note | {"item": ROOT, "text": said}, None):
@@ -81,6 +86,21 @@ def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str,
         else:
             loose.append(note)
     return replies, loose
+
+
+def _unasked_evening(today: Today, note: dict[str, Any]) -> Ask:
+    """For what the person says of a day before they are asked. It is not put in the ledger."""
+    at = datetime.fromisoformat(note["saved_at"])
+    day = str(today.vault.today(at))
+    return Ask(
+        item="",
+        kind="evening",
+        subject=day,
+        title=today.words("days.evening.title"),
+        summary="",
+        at=at,
+        until=at,
+    )
 
 
 def _answers(tonight: Ask, note: dict[str, Any], said: str | None) -> bool:
@@ -229,7 +249,9 @@ def _keep(today: Today, reply: Reply) -> str:
     title = hidden.title if hidden else _title(reply)
     about = today.words("days.in_reply", number=reply.annotation["number"], title=title)
     about += " #private" if hidden else ""
-    messages.keep(today, reply.annotation, reply.text, about * (reply.annotation["item"] != ROOT))
+    remark = about * (reply.annotation["item"] not in (None, ROOT))
+    day = reply.ask.subject if reply.ask and reply.ask.kind == "evening" else None
+    messages.keep(today, reply.annotation, reply.text, remark, day)
     return "kept"
 
 
@@ -241,6 +263,8 @@ def _note(today: Today, ask: Ask) -> Note | None:
 
 
 def _title(reply: Reply) -> str:
+    if reply.ask and reply.ask.kind == "evening":
+        return reply.ask.title
     return str((reply.annotation["seen"] or {}).get("title", ""))
 
 

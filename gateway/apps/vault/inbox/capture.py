@@ -62,6 +62,7 @@ class Labels:
     copy: bool = False
     caption: str = ""
     private: bool = False
+    day: str | None = None  # whose review it came with; it is private if that day is
     sent: bool = False  # the file came from elsewhere, and will not stay where it is now
 
 
@@ -131,6 +132,8 @@ class Collector:
             about = replace(labels, copy=True, sent=True, caption=text)
             found.append(self.file(path, now, about))
             text = "" if found[-1].new or text.strip() in found[-1].note.body else text
+        if labels.day and files:  # the day's note has the words
+            return found
         if words := text.strip() or ("" if files else labels.url):
             about_text = labels.title, labels.origin, labels.url
             found.append(capture_text(self.vault, words, now, *about_text))
@@ -241,6 +244,7 @@ class Collector:
             "content_hash": digest,
             "binary_ref": pointer.id if pointer else None,
             "private": labels.private or None,
+            "of_day": labels.day,
         }
         shown = f"![[{kept.relative_to(vault.root).as_posix()}]]" if kept else ""
         body = "\n\n".join(filter(None, (caption, shown, reading.text)))

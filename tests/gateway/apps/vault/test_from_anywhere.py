@@ -166,6 +166,9 @@ def in_the_home(days):
         "345342434，今天 biopsy",
         "diary: biopsy",
         "教训：biopsy",
+        "分数：3 4 5 3 4 2 4 3 4\nbiopsy",
+        "Rough day, biopsy. 3 4 5 3 4 2 4 3 4",
+        "Rough day\nlesson: biopsy",
         "The biopsy\n3 4 5 3 4 2 4 3 4",
         "vault: " + "biopsy, and more. " * 2000,
         "＠Vault记 " + "biopsy, and more. " * 2000,
@@ -326,3 +329,31 @@ def test_a_plan_is_the_vaults_after_the_scores_and_anyones_by_day(days):
         days.run()
     assert grid(days)[1].fields["tomorrow_actions"] == ["the biopsy"]
     assert days.person.feedback("text") == [("mistake: you deleted the wrong file",)]
+
+
+def test_the_day_can_be_scored_before_it_is_asked_for(days):
+    days.run("20:00")
+    send(days, "Scores: 3 4 5 3 4 2 4 3 4\nmood: 4, energy: 3")
+    days.run()
+    days.run("21:30")
+    scores, note = grid(days)
+    assert (scores, note.fields["mood"], note.fields["energy"]) == ("345342434", 4, 3)
+    assert days.items("evening") == [] and bodies(days.vault) == []
+
+
+def test_a_photo_for_the_evening_is_private_once_its_day_is(days):
+    days.run("21:30")
+    send(days, "diary: the ward", File("ward.png", "image/png", photo("Ward 7")))
+    days.run()
+    made = {note.path for kind in ("raw", "pointer") for note in days.vault.notes(kind)}
+    assert len(made) == 2 and not private_paths(days.vault) and "None" not in bodies(days.vault)[0]
+    send(days, "diary: bad news #private")
+    days.run()
+    assert made <= private_paths(days.vault)
+
+
+def test_a_quote_of_its_bare_name_is_the_vaults(days):
+    days.run("12:00")
+    send(days, "biopsy", quotes=send(days, "@vault").partition(":")[2])
+    days.run()
+    assert bodies(days.vault) == ["biopsy"] and b"biopsy" not in days.person.log_bytes()

@@ -12,6 +12,7 @@ from fold.gateway.apps.vault.text import inert, unlinked, unmarked
     ("written", "shown"),
     [
         ("*files* _over_ ***apps***, ~~*not* ever,~~ ==this==", "files over apps,  this"),
+        ("好开心~~和妈妈吃了饭~~哈哈", "好开心~~和妈妈吃了饭~~哈哈"),
         ("[[Raft#Election]], [[#Log]], [[Raft#^ab12]]", "Raft › Election, Log, Raft"),
         ("[[People/Ann|*Ann*]] [[a_b_ c]](2027)", "*Ann* a_b_ c(2027)"),
         ('见[维基](https://example.org/Raft_(algorithm) "Raft")。', "见维基。"),
