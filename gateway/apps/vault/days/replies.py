@@ -73,11 +73,7 @@ def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str,
         text = note["text"] if said is None else said
         if tonight and _answers(tonight, note, said):
             replies.append(Reply(note | {"text": text}, tonight, None))
-        elif (
-            said
-            and not note["part"]
-            and (has_scores(said, asked=False) or is_diary(said, asked=True))
-        ):
+        elif said and not note["part"] and (has_scores(said, asked=False) or _diary(note, said)):
             replies.append(Reply(note | {"text": said}, _unasked_evening(today, note), None))
         elif note["item"]:
             replies.append(Reply(note, ask, _meaning(note, ask)))
@@ -86,6 +82,11 @@ def pending(today: Today, store: FoldStore) -> tuple[list[Reply], list[dict[str,
         else:
             loose.append(note)
     return replies, loose
+
+
+def _diary(note: dict[str, Any], text: str) -> bool:
+    """What follows `@vault` may be an article, with any word at the start of a later line."""
+    return is_diary(text.partition("\n")[0] if NAMED.match(note["raw"]) else text, asked=True)
 
 
 def _unasked_evening(today: Today, note: dict[str, Any]) -> Ask:
@@ -112,7 +113,7 @@ def _answers(tonight: Ask, note: dict[str, Any], said: str | None) -> bool:
     in_time = saved < tonight.until
     if note["id"] in tonight.heard or (in_time and on_root and not NAMED.match(note["raw"])):
         return True
-    words = in_time and is_diary(text, asked=True)
+    words = in_time and _diary(note, text)
     return not note["part"] and (words or has_scores(text, asked=in_time and not tonight.closed))
 
 

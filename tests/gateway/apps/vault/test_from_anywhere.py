@@ -287,9 +287,9 @@ def test_taking_a_message_back_makes_no_note(days, lang):
     assert bodies(days.vault) == ["first"] and days.person.feedback() == []
 
 
-def test_numbers_that_are_no_scores_are_captured_in_the_evening_too(days):
+def test_what_only_looks_like_the_evenings_answer_is_captured(days):
     days.run("21:30")
-    sent = ["402315", "71 72 71 70 71 70 69", "20251103 dinner with Li"]
+    sent = ["402315", "71 72 71 70 71 70 69", "20251103 dinner with Li", "Oats\nEnergy: 380 kcal"]
     for text in sent:
         send(days, f"@vault {text}")
     days.run()
