@@ -57,7 +57,7 @@ class Interpreter(ReplyContext):
                 return self._pass_on(passing_on.latest_offer(self), tapped=False)
             request = read_command(self, text)
             # A search or a correction would log words that may be the answer to a private reader.
-            if request and not (reader and request.meaning in passing_on.OFFERING):
+            if request and not (reader and passing_on.has_offer(request)):
                 return request
         # Words cross to a private reader, or away from one, only as the person has said.
         item = self._quoted_item()

@@ -14,7 +14,6 @@ from fold.gateway.replies.grammar import whole
 from fold.gateway.replies.notes import Heard
 from fold.kernel.errors import Json
 
-OFFERING = ("search", "correction")  # the responses that carry an offer
 _OFFER_LASTS = timedelta(days=2)
 _TYPED = re.compile(
     r"(?:send (?:it )?)?to (?:the |my )?agents?|[转轉发發交][给給] ?(?:agents?|智能[体體])"
@@ -33,6 +32,10 @@ def with_offer(context: ReplyContext, kind: str, said: str) -> Heard:
         "quotes": context.quoted and context.quoted.message_id,
     }
     return Heard(kind, said=said, standing=offer)
+
+
+def has_offer(heard: Heard) -> bool:
+    return (heard.standing or {}).get("kind") == "offer"
 
 
 def asks_to_pass_on(text: str) -> bool:

@@ -182,7 +182,6 @@ class LocalBackend:
         after: int = 0,
         limit: int | None = None,
     ) -> Json:
-        from fold.gateway.store.private_replies import revealed
         from fold.kernel.views import feedback_view
 
         moment, scope = self._home.moment(now), self._home.scope
@@ -197,9 +196,12 @@ class LocalBackend:
             only = None if item is None else index.now.find(item)
             wishes, name = index.preferences(moment).view(), only.id if only else None
             notes, end = index.now.notes_after(after, lately)
-            among = [revealed(self._home, note, actor or scope) for note in notes]
+            if any(note.private for note in notes):
+                from fold.gateway.store.private_replies import revealed
+
+                notes = [revealed(self._home, note, actor or scope) for note in notes]
             view = feedback_view(
-                index.now, moment, actor=actor, item=name, scope=scope, among=among
+                index.now, moment, actor=actor, item=name, scope=scope, among=notes
             )
             return [(note["event_seq"], note) for note in view["annotations"]], end
 

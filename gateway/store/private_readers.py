@@ -1,5 +1,6 @@
-"""The actors that have asked for private replies, and which of them a note on no item is for."""
+"""The actors that have asked for private replies, and which of them a reply is for."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -24,13 +25,18 @@ def readers(index: Index, now: datetime) -> dict[str, Reader]:
     return {entry["name"]: Reader(entry["name"], entry["text"]) for entry in asked}
 
 
-def reader_of_loose(
-    index: Index, now: datetime, text: str, *, files: bool, refers_to: str | None
+def reader_of(
+    index: Index, now: datetime, owner: str | None, text: str, *, files: bool, refers_to: str | None
 ) -> Reader | None:
-    """The private reader, if any, whom a note on no item is for. `text` is the person's own."""
+    """The private reader, if any, whom a reply is for. `text` is the person's own.
+
+    `owner` is that of its item, or the one that it is known to be for; else the words decide.
+    """
     known, state = readers(index, now), index.now
-    if not known or addressee(state, text):
-        return reader_named(index, now, text)
+    if owner or not known:
+        return known.get(owner or "")
+    if named := addressee(state, text):
+        return known.get(named[0])
     if (edited := state.annotation(refers_to) if refers_to else None) and edited.private:
         return known[edited.private["for"]]
     numbers = range(state.head.annotations_saved, 0, -1)[:_RECENT]
@@ -49,14 +55,9 @@ def reader_of_loose(
     return None
 
 
-def reader_named(index: Index, now: datetime, text: str) -> Reader | None:
-    """The private reader, if any, whom these words name."""
-    known = readers(index, now)
-    if known and (named := addressee(index.now, text)):
-        return known.get(named[0])
-    return next(
-        (reader for name, reader in known.items() if _claims(name, text=text, quoting=True)), None
-    )
+def claimed_by_name(known: Iterable[str], text: str) -> str | None:
+    """The reader whose app finds its own name in these words."""
+    return next((name for name in known if _claims(name, text=text, quoting=True)), None)
 
 
 def is_bare(text: str, name: str) -> bool:

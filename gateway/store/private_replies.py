@@ -11,7 +11,7 @@ from hashlib import sha256
 
 from fold.gateway.store.home import Home
 from fold.gateway.store.index import Index
-from fold.gateway.store.private_readers import Reader, is_bare, reader_of_loose, readers
+from fold.gateway.store.private_readers import Reader, is_bare, reader_of
 from fold.kernel.annotations import Annotation
 from fold.kernel.errors import Json
 from fold.kernel.values import replace
@@ -24,11 +24,9 @@ def withhold(index: Index, home: Home, record: Json) -> Json:
     note, request = record["annotation"], record["request"]
     now, text = datetime.fromisoformat(record["now"]), note.get("text", request["text"])
     files, picked = note.get("attachments"), note.get("picked", [])
-    if owner := note.get("to") or (note["seen"] or {}).get("owner"):
-        reader = readers(index, now).get(owner)
-    elif reader := reader_of_loose(
-        index, now, text, files=bool(files), refers_to=note.get("refers_to")
-    ):
+    owner = note.get("to") or (note["seen"] or {}).get("owner")
+    reader = reader_of(index, now, owner, text, files=bool(files), refers_to=note.get("refers_to"))
+    if reader and not owner:
         note = note | {"to": reader.name}
     if reader is None or not (files or has_words(text, picked, note["via"]["how"], reader)):
         return record | {"annotation": note}

@@ -9,12 +9,16 @@ def link_name(name: str) -> str:
     return normal(name).strip().rstrip("\\").removesuffix(".md")  # a table escapes the `|`
 
 
+def endings(path: str) -> list[str]:
+    """A link may leave out any of the folders at a path's start."""
+    steps = path.split("/")
+    return ["/".join(steps[start:]) for start in range(len(steps))]
+
+
 def names_of(note: Note) -> list[str]:
-    steps = note.path.split("/")
-    endings = ["/".join(steps[start:]) for start in range(len(steps))]
     short = note.id.removeprefix("pri_")  # errors name a principle as P-03
     return [
-        *endings,
+        *endings(note.path),
         note.id,
         short,
         note.title,

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from datetime import UTC, date
@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from fold.gateway.apps.vault import layout, once_private
 from fold.gateway.apps.vault.faults import Unreadable
 from fold.gateway.apps.vault.links import links_of
-from fold.gateway.apps.vault.names import link_name
+from fold.gateway.apps.vault.names import endings, link_name
 from fold.gateway.apps.vault.notes import PRIVATE, Note, salvage
 from fold.gateway.apps.vault.once_private import Entry
 from fold.gateway.apps.vault.settings import ContextSettings
@@ -62,15 +62,14 @@ def without_links(text: str, private: Collection[str]) -> str:
     return _LINK.sub(lambda link: "" if f"{link[1]}.md" in private else link[0], text)
 
 
-def without_titles(text: str, private: Collection[str]) -> str:
+def hiding_titles(private: Collection[str]) -> Callable[[str], str]:
     """For what others may read or hear: a link to a private note keeps only words of its own."""
+    names = {end for path in private for end in endings(link_name(path))}
 
     def shown(link: re.Match[str]) -> str:
-        end = f"/{link_name(link[1])}"
-        named = any(f"/{link_name(path)}".endswith(end) for path in private)
-        return "…" if named and "|" not in link[0] else link[0]
+        return "…" if link_name(link[1]) in names and "|" not in link[0] else link[0]
 
-    return _LINK.sub(shown, without_links(text, private))
+    return lambda text: _LINK.sub(shown, without_links(text, private))
 
 
 def private_names(vault: Vault) -> frozenset[str]:
@@ -200,5 +199,4 @@ def _captured_from(note: Note, vault: Vault) -> Iterator[str]:
         inside = address.removeprefix("vault:").removeprefix(f"{vault.root.as_uri()}/")
         if not inside.startswith("file:"):
             yield (path := unquote(inside))
-            steps = path.split("/")
-            yield from (FILE + link_name("/".join(steps[start:])) for start in range(len(steps)))
+            yield from (FILE + link_name(end) for end in endings(path))

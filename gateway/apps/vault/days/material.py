@@ -9,7 +9,7 @@ from fold.gateway.apps.vault.days.candidates import lesson, repeats, situation
 from fold.gateway.apps.vault.days.today import DAY, Today, milestones, scores
 from fold.gateway.apps.vault.errors.causes import day_of
 from fold.gateway.apps.vault.learning.points import Points
-from fold.gateway.apps.vault.privacy import marked, private_names, without_titles
+from fold.gateway.apps.vault.privacy import hiding_titles, marked, private_names
 from fold.gateway.apps.vault.text import clause, shorten
 from fold.gateway.apps.vault.vault import Note
 from fold.gateway.apps.vault.words import Words
@@ -33,7 +33,8 @@ def material(today: Today) -> list[Piece]:
     """Others may be in the room, so nothing comes from a private note."""
     private = private_names(today.vault)
     pieces = (p for p in _pieces(today) if private.isdisjoint((p.source, p.drawn_from)))
-    return [replace(piece, text=without_titles(piece.text, private)) for piece in pieces]
+    hide = hiding_titles(private)
+    return [replace(piece, text=hide(piece.text)) for piece in pieces]
 
 
 def _pieces(today: Today) -> Iterator[Piece]:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import partial
 from hashlib import sha256
 from typing import Any, get_args
 
 from fold import FoldError
 from fold.gateway.apps.vault import layout
-from fold.gateway.apps.vault.privacy import private_paths, without_titles
+from fold.gateway.apps.vault.privacy import hiding_titles, private_paths
 from fold.gateway.apps.vault.reports.figures import Figures
 from fold.gateway.apps.vault.reports.page import page
 from fold.gateway.apps.vault.reports.periods import Period
@@ -65,7 +64,7 @@ def write_report(
             }
             if "portrait" in settings.public and seen.get("text"):
                 listed["portrait"] = fields["portrait"]
-            hide = partial(without_titles, private=private_paths(vault))
+            hide = hiding_titles(private_paths(vault))
             vault.write_file(public, page(vault.words, span, listed, hide), by=MACHINE)
 
     made_by = {"model": seen["model"]} if "model" in seen else {}
