@@ -111,3 +111,5 @@ class App(Generic[Table]):
     folders: Callable[[Context[Table]], Iterable[Path]] = lambda context: ()
     # Whether a message is for the app alone. Only an app that has `private_replies` is asked.
     claims: Callable[[Loose], bool] = lambda message: False
+    # Called before the gateway reads any reply under a config. It should be quick.
+    start: Callable[[Context[Table]], None] = lambda context: None

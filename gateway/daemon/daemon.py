@@ -24,7 +24,7 @@ from fold.gateway.rendering.warm_browser import lend_camera
 from fold.gateway.runtime.callback_runner import CallbackRunner
 from fold.gateway.runtime.gateway import Gateway
 from fold.gateway.runtime.health import Health, StatusFile
-from fold.gateway.runtime.logs import Lines, log, logger
+from fold.gateway.runtime.logs import Lines, account_of, log, logger
 from fold.gateway.runtime.metrics import metrics_token
 from fold.gateway.runtime.runner import Runner
 from fold.gateway.store.folder import FolderStorage
@@ -64,6 +64,7 @@ class Daemon:
             status = stack.enter_context(closing(StatusFile(self._home, self.health)))
             stack.callback(self._finish)
             metrics_token(self._home)
+            self._start_apps(self.gateway)
             self._listener.serve(self.gateway)
             self._begin()
             status.keep()
@@ -147,6 +148,13 @@ class Daemon:
             context = config.app_context(name, self._home.path)
             schedule.follow(context if name in config.apps else None)
 
+    def _start_apps(self, gateway: Gateway) -> None:
+        for name in gateway.config.apps:
+            try:
+                load_app(name).start(gateway.config.app_context(name, self._home.path))
+            except Exception as error:  # rings must not wait on an app
+                log(logging.WARNING, f"{name}_trouble", f"{name}: {account_of(error)}")
+
     def _retire(self) -> list[AnyRunner]:
         runners = list(self._runners.values())
         self._retired += runners
@@ -161,6 +169,7 @@ class Daemon:
             if source != old.config.reader.source:
                 new = self._assemble(source)
                 _check_tables(source, old.config.reader.source)
+                self._start_apps(new)
                 self._listener.serve(new)
         except Exception as error:  # a plugin's bug must not end a gateway that works
             if new:

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import yaml  # type: ignore[import-untyped]
 from pydantic import Field
 
-from fold import FoldError
+from fold import FoldError, FoldStore
 from fold.gateway.apps.vault import layout
 from fold.gateway.apps.vault.days import addressing, private_page
 from fold.gateway.apps.vault.files import set_down
@@ -47,6 +47,11 @@ def _job(context: Context[VaultTable]) -> Job:
     address = ["--address", context.address] if context.address else []
     command = context.command("vault", "run", "--vault", str(folder), "--terse", *address)
     return Job(command, context.table.every)
+
+
+def _start(context: Context[VaultTable]) -> None:
+    """Replies may be waiting on a channel, and would be read before the first run could ask."""
+    addressing.ask_for_privacy(FoldStore(context.home), Words(context.lang))
 
 
 def _helper(context: Context[VaultTable]) -> Job:
@@ -138,5 +143,14 @@ _PAGES: dict[str, Pages[VaultTable]] = {
 }
 _HELPER = None if sys.platform == "win32" else _helper  # it needs a Unix socket
 APP = App(
-    VaultTable, _job, _checks, _variables, _PAGES, _receive, _HELPER, _folders, addressing.claims
+    VaultTable,
+    _job,
+    _checks,
+    _variables,
+    _PAGES,
+    _receive,
+    _HELPER,
+    _folders,
+    addressing.claims,
+    _start,
 )

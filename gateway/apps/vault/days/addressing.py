@@ -1,12 +1,14 @@
-"""Which of the person's messages on no item are meant for the vault.
+"""Which of the person's messages are the vault's alone.
 
 The gateway loads this into its own process, so it needs nothing from the extra `[vault]`.
 """
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from fold import FoldError, FoldStore
 from fold.gateway.apps.vault.days.evening_text import has_scores, is_diary
+from fold.gateway.apps.vault.words import Words
 from fold.gateway.base.apps import Loose
 
 ACTOR = "vault"
@@ -16,6 +18,15 @@ NAMED = re.compile(
 )
 # A voice note has no caption, nor has any picture of an album but the first.
 TO_FOLLOW = timedelta(minutes=5)
+
+
+def ask_for_privacy(store: FoldStore, words: Words, now: datetime | None = None) -> None:
+    """Have Fold keep what the person writes to the vault out of the log, which agents can read."""
+    said = words("days.sent_privately")
+    batch = {"batch_id": f"{ACTOR}-private-{words.lang}", "private_replies": said}
+    error = store.commit(batch, ACTOR, now).get("error")
+    if error and "original_receipt" not in error:  # else it has asked before, in other words
+        raise FoldError(error["code"], error["message"])
 
 
 def claims(message: Loose) -> bool:

@@ -20,16 +20,6 @@ from fold.gateway.base.phrases import LANGUAGES
 Annotation = dict[str, Any]
 
 
-def ask_for_privacy(today: Today, store: FoldStore) -> list[str]:
-    """Have Fold keep what the person writes to the vault out of the log, which agents can read."""
-    said = today.words("days.sent_privately")
-    batch = {"batch_id": f"{ACTOR}-private-{today.words.lang}", "private_replies": said}
-    receipt = store.commit(batch, ACTOR, today.now)
-    if "original_receipt" not in receipt.get("error", ()):  # it has asked before, in other words
-        accepted(receipt)
-    return []
-
-
 def lost(text: str) -> bool:
     """Whether Fold has only its stand-in to give, as for a message that was taken back."""
     return any(

@@ -22,6 +22,7 @@ from fold.gateway.apps.vault.days import (
     replies,
     slips,
 )
+from fold.gateway.apps.vault.days.addressing import ask_for_privacy
 from fold.gateway.apps.vault.days.listening import listen
 from fold.gateway.apps.vault.days.today import DAY, Today
 from fold.gateway.apps.vault.errors import causes, patterns
@@ -72,6 +73,10 @@ def run(
         # One far ahead came of a wrong clock or a trial of --now, and would stay on show till then.
         book.asks = [ask for ask in book.asks if -DAY < now - ask.at < _KEPT]
 
+        def ask() -> list[str]:
+            ask_for_privacy(store, vault.words, today.now)
+            return []
+
         def hear() -> list[str]:
             waiting, loose = replies.pending(today, store)
             step("replies", messages.take, today, store, loose)
@@ -80,7 +85,7 @@ def run(
             return []
 
         def place() -> Iterator[str]:
-            messages.ask_for_privacy(today, store)  # if either of these fails, nothing is shown
+            ask()  # if either of these fails, nothing is shown
             private_asks.mark(today)
             save()  # first, so that Fold shows nothing whose reply could not be understood
             yield from board.show(today, store)
@@ -90,7 +95,7 @@ def run(
             save()
 
         with vault.steady():
-            step("fold", messages.ask_for_privacy, today, store)
+            step("fold", ask)
             step("public", _take_back, today)
             step("fold", listen, today, store)
             step("replies", hear)

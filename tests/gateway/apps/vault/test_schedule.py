@@ -49,3 +49,14 @@ def test_the_doctor_names_a_path_that_is_no_vault(person, folder, fault):
     source = read_source(person.home)
     (finding,) = check_app(person.home, Usable(source, source), "vault")
     assert finding.level == "fail" and fault in finding.text and "fold vault init" in finding.cure
+
+
+def test_a_message_that_waits_for_the_gateways_first_start_stays_out_of_the_log(person, phone):
+    vault = fresh_vault(person.path.with_name("vault"))
+    person.configure(f'{phone.table}[vault]\npath = "../vault"\n')
+    person.deliver()  # so that the channel has a place to read from
+    phone.type("@vault the biopsy")
+    with vault.locked("run"), person.serving():  # and no run can be the first to ask
+        wait_for(lambda: person.store.feedback(actor="vault")["annotations"])
+    assert b"biopsy" not in person.log_bytes()
+    assert person.store.feedback(actor="vault")["annotations"][0]["text"] == "the biopsy"
