@@ -42,7 +42,8 @@ def test_a_word_that_is_being_composed_is_neither_cut_nor_saved_as_pinyin(page, 
     assert [step["action"] for step in steps] == ["edit", "add", "ask"]
 
 
-def test_keys_that_lose_their_field_are_kept_and_are_no_shortcuts(page, server):
+@pytest.mark.parametrize("pause", [False, True])
+def test_keys_that_lose_their_field_are_kept_and_are_no_shortcuts(page, server, pause):
     keys = page.tab.keyboard
     page.note("One", "1")
     page.card("1").locator(".prose").dblclick()
@@ -52,6 +53,9 @@ def test_keys_that_lose_their_field_are_kept_and_are_no_shortcuts(page, server):
     other = other_page(page, server)
     other("delete", cards=list(other.cards))
     expect(page.node("1")).to_have_count(0)
+    if pause:
+        wait_for(lambda: saved(server) == {"2": "One, typed"})
+        expect(page.card("2").locator(".editor textarea")).to_be_focused()
     keys.type(" on and on")
     wait_for(lambda: saved(server) == {"2": "One, typed on and on"})
 

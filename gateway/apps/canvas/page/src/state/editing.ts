@@ -118,7 +118,8 @@ function close(editor: Editor) {
 /** The editor stays open for as long as its text is not saved. */
 export async function finishEditing(card: string) {
   const editor = editorOf(card);
-  if (!editor) return;
+  // An orphan's field loses the keyboard too, but the person has not left it.
+  if (!editor || editor.orphaned) return;
   await save(editor);
   if (!unsaved(editor)) close(editor);
   else if (state().connection !== "online") fail(new Disconnected(t.notSent));
